@@ -1,0 +1,1 @@
+"""Hashing, sketches and learners: arrays in, arrays out."""

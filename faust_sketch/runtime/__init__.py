@@ -1,0 +1,1 @@
+"""One partition's processing, its checkpoints, and file replay."""

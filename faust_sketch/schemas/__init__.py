@@ -1,0 +1,1 @@
+"""Pipeline settings, input decoded into columns, and result records."""

@@ -1,0 +1,41 @@
+"""The unit of work: consecutive records of one partition, or rows of one file."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from faust_sketch.algorithms.arrays import Int64s
+
+
+@dataclass
+class Batch(ABC):
+    """Record values, not yet decoded. `None` is a tombstone."""
+
+    values: list[bytes | None]
+    partition: int
+    now: int  # the wall clock in epoch milliseconds, since operators read no clock
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @abstractmethod
+    def offsets(self) -> Int64s:
+        """Each record's offset in its partition, or its line in the file."""
+
+    @abstractmethod
+    def timestamps(self) -> Int64s:
+        """Each record's Kafka timestamp in epoch milliseconds."""
+
+
+@dataclass
+class FileBatch(Batch):
+    """Rows that never were in Kafka. They are stamped with the time of reading."""
+
+    lines: list[int]
+
+    def offsets(self) -> Int64s:
+        return np.array(self.lines, np.int64)
+
+    def timestamps(self) -> Int64s:
+        return np.full(len(self), self.now, np.int64)
