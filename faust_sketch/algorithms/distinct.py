@@ -11,7 +11,7 @@ from faust_sketch.algorithms.bits import leading_zeros
 from faust_sketch.algorithms.dumps import DumpKind
 from faust_sketch.algorithms.hashing import hash_span
 from faust_sketch.algorithms.jit import kernel, subkernel
-from faust_sketch.algorithms.slots import check_rows, check_whole
+from faust_sketch.algorithms.slots import check_rows, checked_whole
 from faust_sketch.algorithms.tables import enlarge, find, has_room, sorted_cells
 from faust_sketch.algorithms.texts import Texts
 from faust_sketch.algorithms.ultraloglog import are_possible, estimate, merge_register
@@ -31,12 +31,11 @@ class DistinctBank(Bank[Texts]):
     """
 
     def __init__(self, precision: int = 12) -> None:
-        check_whole("precision", precision, 8, 18)
-        self.precision = precision
-        self._registers = 1 << precision
+        self.precision = checked_whole("precision", precision, 8, 18)
+        self._registers = 1 << self.precision
         # What a table as large as the registers can hold.
         self.exact_up_to = self._registers // 8 * 3 // 4
-        self._kind = DumpKind("distinct", b"D", precision)
+        self._kind = DumpKind("distinct", b"D", self.precision)
         self._arena = Arena()
 
     def update(self, slots: Int64s, column: Texts) -> None:

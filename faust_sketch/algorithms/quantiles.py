@@ -1,7 +1,6 @@
 """Quantiles within a relative error: DDSketch, as a table of counts by bucket."""
 
 from collections.abc import Iterable
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ from faust_sketch.algorithms.buckets import (
 )
 from faust_sketch.algorithms.dumps import DumpKind
 from faust_sketch.algorithms.jit import kernel, subkernel
-from faust_sketch.algorithms.slots import check_rows
+from faust_sketch.algorithms.slots import check_rows, checked_number
 from faust_sketch.algorithms.tables import enlarge, find, has_room, sorted_cells
 from faust_sketch.errors import InputError, SettingsError
 
@@ -40,11 +39,8 @@ class QuantileBank(Bank[Float64s]):
     """
 
     def __init__(self, q: Iterable[float] = (0.5, 0.99), relative_error: float = 0.01) -> None:
-        if not isinstance(relative_error, Real) or not 0.0001 <= relative_error <= 0.5:
-            problem = f"use a number from 0.0001 to 0.5, not {relative_error!r}"
-            raise SettingsError("relative_error", problem)
         self.q = _checked_fractions(q)
-        self.relative_error = float(relative_error)
+        self.relative_error = checked_number("relative_error", relative_error, 0.0001, 0.5)
         self._steps = steps_for(self.relative_error)
         self._kind = DumpKind("quantiles", b"Q", self.relative_error)
         self._arena = Arena()
@@ -101,11 +97,7 @@ class QuantileBank(Bank[Float64s]):
 def _checked_fractions(q: object) -> tuple[float, ...]:
     if not isinstance(q, Iterable) or isinstance(q, str | bytes):
         raise SettingsError("q", f"use a list such as [0.5, 0.99], not {q!r}")
-    fractions = tuple(q)
-    for fraction in fractions:
-        if not isinstance(fraction, Real) or not 0 <= float(fraction) <= 1:
-            raise SettingsError("q", f"use numbers from 0 to 1, not {fraction!r}")
-    return tuple(map(float, fractions))
+    return tuple(checked_number("q", fraction, 0, 1) for fraction in q)
 
 
 @kernel

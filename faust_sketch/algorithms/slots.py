@@ -1,6 +1,7 @@
 """Checks that stand between a bank's caller and its kernels, which check no bounds."""
 
 from collections.abc import Sized
+from numbers import Integral, Real
 
 from numpy.typing import NDArray
 
@@ -19,7 +20,15 @@ def check_rows(slots: Int64s, column: Sized) -> None:
         raise ValueError(f"{len(slots)} slot numbers were given for {len(column)} rows")
 
 
-def check_whole(key: str, value: object, least: int, most: int) -> None:
-    """Refuse a setting that is not a whole number in this range."""
-    if isinstance(value, bool) or not isinstance(value, int) or not least <= value <= most:
-        raise SettingsError(key, f"use a whole number from {least:,} to {most:,}, not {value!r}")
+def checked_whole(key: str, value: object, least: int, most: int) -> int:
+    """Give a setting that must be a whole number in this range."""
+    if isinstance(value, Integral) and type(value) is not bool and least <= int(value) <= most:
+        return int(value)
+    raise SettingsError(key, f"use a whole number from {least:,} to {most:,}, not {value!r}")
+
+
+def checked_number(key: str, value: object, least: float, most: float) -> float:
+    """Give a setting that must be a number in this range."""
+    if isinstance(value, Real) and least <= float(value) <= most:
+        return float(value)
+    raise SettingsError(key, f"use a number from {least:g} to {most:g}, not {value!r}")

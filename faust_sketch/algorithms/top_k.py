@@ -21,7 +21,7 @@ from faust_sketch.algorithms.counters import (
 )
 from faust_sketch.algorithms.dumps import DumpKind
 from faust_sketch.algorithms.jit import kernel, subkernel
-from faust_sketch.algorithms.slots import check_rows, check_whole, covering
+from faust_sketch.algorithms.slots import check_rows, checked_whole, covering
 from faust_sketch.algorithms.texts import Texts
 
 
@@ -37,10 +37,9 @@ class TopKBank(Bank[Texts]):
     """
 
     def __init__(self, k: int = 10, capacity: int | None = None) -> None:
-        check_whole("k", k, 1, 10_000)
-        self.k = k
-        self.capacity = default_capacity(k) if capacity is None else capacity
-        check_whole("capacity", self.capacity, k, 1_000_000)
+        self.k = checked_whole("k", k, 1, 10_000)
+        capacity = default_capacity(self.k) if capacity is None else capacity
+        self.capacity = checked_whole("capacity", capacity, self.k, 1_000_000)
         self._kind = DumpKind("top_k", b"T", self.capacity)
         self._arena = Arena(COLUMNS)
         self._cuts = np.zeros(0, np.int64)
