@@ -22,7 +22,7 @@ def check_rows(slots: Int64s, column: Sized) -> None:
 
 def checked_whole(key: str, value: object, least: int, most: int) -> int:
     """Give a setting that must be a whole number in this range."""
-    if isinstance(value, Integral) and type(value) is not bool and least <= int(value) <= most:
+    if not isinstance(value, bool) and isinstance(value, Integral) and least <= int(value) <= most:
         return int(value)
     raise SettingsError(key, f"use a whole number from {least:,} to {most:,}, not {value!r}")
 
