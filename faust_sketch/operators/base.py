@@ -6,8 +6,9 @@ processor, whose state is checkpointed together with its position.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
 from faust_sketch.schemas.batch import Batch
@@ -26,11 +27,17 @@ class Effects:
 
     # Keys and values for the output topic. Sent now, and at least once.
     results: list[tuple[bytes, bytes]] = field(default_factory=list)
+    # Results too many to hold at once. They are made as they are sent, before the next call.
+    more_results: Iterable[list[tuple[bytes, bytes]]] = ()
     # (partition, payload) for the gather stage. Of any size, and delivered exactly once.
     forwards: list[tuple[int, bytes]] = field(default_factory=list)
     # Rows of the batch that go to the dead letters, with their reasons.
     rejected: dict[int, str] = field(default_factory=dict)
     late: dict[int, str] = field(default_factory=dict)
+
+    def all_results(self) -> Iterator[list[tuple[bytes, bytes]]]:
+        """Give the results in lots, none of them empty."""
+        return filter(None, chain([self.results], self.more_results))
 
 
 class Moment(NamedTuple):
@@ -126,7 +133,7 @@ class SourceStage(Stage):
     topic: str
     processor: Callable[[], SourceProcessor]
     start: str = "earliest"
-    forwards: bool = False  # feeds the gather stage; at most one stage of an operator does
+    forwards: bool = False  # feeds the gather stage
     needs_follower: bool = False  # waits until the follower is up to date
 
 
@@ -147,9 +154,8 @@ class Replay(ABC):
     def feed(self, topic: str, batch: Batch, effects: Effects) -> None:
         """Take rows that stand in for a topic."""
 
-    def finish(self, effects: Effects) -> Iterable[None]:
-        """Put out what remains, yielding whenever `effects` should be emptied."""
-        return ()
+    def finish(self, effects: Effects) -> None:  # noqa: B027
+        """Put out what remains."""
 
 
 class Operator(ABC):
@@ -159,6 +165,11 @@ class Operator(ABC):
     settings: OperatorSettings
     sources: list[SourceStage]
     gather: GatherStage
+
+    @property
+    def stages(self) -> list[SourceStage | GatherStage]:
+        """Every stage, in the order that records pass through them."""
+        return [*self.sources, self.gather]
 
     @abstractmethod
     def replay(self, as_stream: bool) -> Replay:

@@ -1,7 +1,7 @@
 """The unit of work: consecutive records of one partition, or rows of one file."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -15,6 +15,7 @@ class Batch(ABC):
     values: list[bytes | None]
     partition: int
     now: int  # the wall clock in epoch milliseconds, since operators read no clock
+    topic: str = field(default="", kw_only=True)
 
     def __len__(self) -> int:
         return len(self.values)

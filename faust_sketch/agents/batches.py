@@ -1,0 +1,77 @@
+"""Turn the bytes of a partition's fetch into a batch, with no Python code run per record."""
+
+from collections.abc import Container, Iterator
+from dataclasses import dataclass
+from itertools import chain, dropwhile
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+from aiokafka.record.memory_records import MemoryRecords
+
+from faust_sketch.algorithms.arrays import Int64s
+from faust_sketch.errors import BrokerError
+from faust_sketch.runtime.broker import Fetch, Record
+
+# A fetch that unpacks to more is cut short, and the rest is fetched again.
+_MOST_BYTES = 16_000_000
+_MOST_RECORDS = 100_000
+
+_value = attrgetter("value")
+
+
+@dataclass
+class KafkaFetch(Fetch):
+    """Keeps the values alone. Keeping whole records would cost five times as much."""
+
+    data: bytes
+    aborted: list[tuple[int, int]]  # producer id and first offset of each aborted transaction
+
+    def unpack(self) -> None:
+        """Fill in `values` and `next_offset`."""
+        size = 0
+        for batch, records in self._batches():
+            if not batch.validate_crc():
+                place = f"{self.topic} partition {self.partition} offset {batch.base_offset}"
+                raise BrokerError(f"the records at {place} fail their checksum; check the broker")
+            values = list(map(_value, records))
+            self.values += values
+            self.next_offset = max(self.next_offset, batch.next_offset)
+            size += sum(map(len, filter(None, values)))
+            if size > _MOST_BYTES or len(self.values) > _MOST_RECORDS:
+                break
+
+    def offsets(self) -> Int64s:
+        return np.fromiter(map(attrgetter("offset"), self._records()), np.int64, len(self))
+
+    def timestamps(self) -> Int64s:
+        stamps = (record.timestamp for record in self._records())
+        return np.fromiter(
+            (-1 if stamp is None else stamp for stamp in stamps), np.int64, len(self)
+        )
+
+    def records(self, rows: Container[int] | None = None) -> Iterator[tuple[int, Record]]:
+        for row, record in zip(range(len(self)), self._records(), strict=False):
+            if rows is None or row in rows:
+                yield record.offset, Record(record.key, record.value, record.headers)
+
+    def _records(self) -> Iterator[Any]:
+        return chain.from_iterable(records for _, records in self._batches())
+
+    def _batches(self) -> Iterator[tuple[Any, Iterator[Any]]]:
+        """Pair each record batch with those of its records that are committed and wanted."""
+        upcoming = sorted(self.aborted, key=lambda entry: -entry[1])
+        aborting = set()
+        for batch in iter(MemoryRecords(self.data).next_batch, None):
+            if batch.producer_id is None:
+                raise BrokerError(f"{self.topic} has records older than Kafka 0.11; mirror it")
+            while upcoming and upcoming[-1][1] < batch.next_offset:
+                aborting.add(upcoming.pop()[0])
+            if batch.is_control_batch:  # ends its producer's transaction
+                aborting.discard(batch.producer_id)
+            if batch.is_control_batch or (batch.is_transactional and batch.producer_id in aborting):
+                yield batch, iter(())
+            elif batch.base_offset < self.start:
+                yield batch, dropwhile(lambda record: record.offset < self.start, batch)
+            else:
+                yield batch, batch

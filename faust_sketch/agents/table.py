@@ -1,0 +1,41 @@
+"""A stage's Faust table: whoever is assigned a partition of its changelog runs that partition."""
+
+from collections.abc import Set
+from typing import Any
+
+import faust
+from faust.types import TP
+
+from faust_sketch.agents.internals import exempt_from_recovery
+from faust_sketch.agents.stage import StageRunner
+
+
+class CheckpointTable(faust.Table[bytes, bytes]):
+    """Its state is in the runner's tasks, out of reach of Faust's open table routes."""
+
+    logger = faust.Table.logger
+
+    def __init__(self, app: faust.App, runner: StageRunner) -> None:
+        changelog = app.topic(runner.changelog, key_type=bytes, value_type=bytes, acks=False)
+        super().__init__(
+            app,
+            name=runner.name,
+            store="memory://",
+            changelog_topic=changelog,
+            help=f"Checkpoints of {runner.name}",
+        )
+        self._runner = runner
+        app.tables.add(self)
+        exempt_from_recovery(app, runner.changelog)
+
+    async def on_start(self) -> None:
+        """Leave the changelog alone: the plugin has made it, with the broker's replication."""
+
+    async def on_rebalance(self, assigned: Set[TP], *_: Any, **__: Any) -> None:
+        """Run the assigned partitions."""
+        changelog = self._runner.changelog
+        await self._runner.assign({tp.partition for tp in assigned if tp.topic == changelog})
+
+    async def on_stop(self) -> None:
+        """Checkpoint for the next owner."""
+        await self._runner.pause()

@@ -1,0 +1,23 @@
+"""The `faust-sketch` command. Commands import the heavy libraries only when they run."""
+
+from typing import Any
+
+import click
+
+from faust_sketch.cli.reset import reset
+from faust_sketch.cli.run import run
+from faust_sketch.errors import SketchError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except SketchError as error:
+            raise click.ClickException(" ".join(str(error).splitlines())) from None
+
+
+@click.group(cls=_Commands, commands=[run, reset])
+@click.version_option(package_name="faust-sketch")
+def main() -> None:
+    """Windowed sketches and online per-user classifiers for Kafka topics."""

@@ -1,0 +1,36 @@
+"""`faust-sketch reset`."""
+
+from pathlib import Path
+
+import click
+
+from faust_sketch.cli.options import broker_option, pipeline_argument, set_up_logging
+
+
+@click.command()
+@pipeline_argument
+@click.argument("operator")
+@broker_option
+@click.option("--yes", is_flag=True, help="Do not ask.")
+def reset(pipeline: Path, operator: str, broker: str, yes: bool) -> None:
+    """Delete one operator's state, so that it begins again from its `start`."""
+    import asyncio
+
+    from faust_sketch.agents.admin import Admin
+    from faust_sketch.agents.worker import connect
+    from faust_sketch.operators.build import build_operator
+    from faust_sketch.runtime.topics import TopicNames
+    from faust_sketch.schemas.pipeline import read_pipeline
+
+    settings = read_pipeline(pipeline)
+    topics = TopicNames(settings.name, build_operator(settings, operator))
+
+    async def delete() -> None:
+        async with connect(broker) as kafka:
+            await Admin(kafka).reset(topics)
+
+    if not yes:
+        click.confirm(f"Delete {', '.join(topics.state)}?", abort=True, err=True)
+    set_up_logging()
+    asyncio.run(delete())
+    click.echo(f"{operator} has no state now.", err=True)

@@ -1,0 +1,59 @@
+"""Put windows together from their panes."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from faust_sketch.algorithms.arrays import Int64s
+from faust_sketch.algorithms.keys import KeyIndex
+from faust_sketch.operators.aggregate.cells import Cells
+from faust_sketch.schemas.aggregate import Aggregate
+
+_CELLS_AT_ONCE = 4096
+
+
+class Windows(NamedTuple):
+    """Some groups' windows, a row each."""
+
+    ends: Int64s
+    keys: list[bytes]
+    measures: list[dict[str, dict[str, Any]]]
+
+
+def assemble_windows(
+    cells: Cells, slots: Int64s, first_ends: Int64s, last_ends: Int64s, settings: Aggregate
+) -> Iterator[Windows]:
+    """Report each window that one of these cells is named for, once, earliest first."""
+    if not len(slots):
+        return
+    step, steps = settings.step_ms, settings.window_ms // settings.step_ms
+    if steps > 1:
+        slots, first_ends = _each_window_once(cells, slots, first_ends, last_ends, step)
+    order = np.argsort(first_ends, kind="stable")
+    for rows in np.array_split(order, -(-len(order) * steps // _CELLS_AT_ONCE)):
+        ends, keys = first_ends[rows], cells.index.keys(slots[rows])
+        if steps == 1:
+            yield Windows(ends, keys.tobytes(), cells.report(slots[rows]))
+            continue
+        joined = Cells(cells.measures)
+        targets = joined.add(ends, keys).repeat(steps)
+        panes = (ends[:, None] - step * np.arange(steps, 0, -1)).ravel()
+        found = cells.index.find(panes, keys.take(targets))
+        joined.absorb(cells.dump(found[found >= 0]), targets[found >= 0])
+        yield Windows(ends, keys.tobytes(), joined.report(np.arange(len(rows))))
+
+
+def _each_window_once(
+    cells: Cells, slots: Int64s, first_ends: Int64s, last_ends: Int64s, step: int
+) -> tuple[Int64s, Int64s]:
+    """List the distinct windows, each as one of its group's cells and its end."""
+    seen = KeyIndex()
+    members = []
+    while len(slots):
+        known = len(seen)
+        numbers, rows = np.unique(seen.add(first_ends, cells.index.keys(slots)), return_index=True)
+        members.append(slots[rows[numbers >= known]])
+        more = first_ends < last_ends
+        slots, first_ends, last_ends = slots[more], first_ends[more] + step, last_ends[more]
+    return np.concatenate(members), seen.panes

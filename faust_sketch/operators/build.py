@@ -1,0 +1,25 @@
+"""Turn a pipeline's settings into operators."""
+
+from faust_sketch.errors import SettingsError
+from faust_sketch.operators.aggregate import AggregateOperator
+from faust_sketch.operators.base import Operator
+from faust_sketch.operators.classifier import ClassifierOperator
+from faust_sketch.schemas.aggregate import Aggregate
+from faust_sketch.schemas.classifier import Classifier
+from faust_sketch.schemas.pipeline import Pipeline
+from faust_sketch.schemas.settings import suggest
+
+
+def build_operator(pipeline: Pipeline, name: str) -> Operator:
+    """Make one of a pipeline's operators."""
+    match settings := pipeline.operators.get(name):
+        case Aggregate():
+            return AggregateOperator(pipeline.name, name, settings)
+        case Classifier():
+            return ClassifierOperator(pipeline.name, name, settings)
+    raise SettingsError(name, f"no such operator; {suggest(name, pipeline.operators)}")
+
+
+def build_operators(pipeline: Pipeline) -> list[Operator]:
+    """Make them all."""
+    return [build_operator(pipeline, name) for name in pipeline.operators]

@@ -1,0 +1,54 @@
+"""What the runtime needs of Kafka. The agents provide it, and so do tests, from memory."""
+
+from abc import abstractmethod
+from collections.abc import AsyncIterator, Container, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from faust_sketch.schemas.batch import Batch
+
+
+class Record(NamedTuple):
+    """A Kafka record."""
+
+    key: bytes | None
+    value: bytes | None
+    headers: Sequence[tuple[str, bytes | None]] = ()
+
+    @property
+    def size(self) -> int:
+        """Bytes of content."""
+        headers = sum(len(name) + len(value or b"") + 8 for name, value in self.headers)
+        return len(self.key or b"") + len(self.value or b"") + headers
+
+
+@dataclass
+class Fetch(Batch):
+    """The committed records of one partition from `start` up to `next_offset`, if any."""
+
+    start: int
+    next_offset: int
+    end_offset: int  # where the partition's readable records ended at the time
+
+    @abstractmethod
+    def records(self, rows: Container[int] | None = None) -> Iterator[tuple[int, Record]]:
+        """Give these rows whole, or all rows, each after its offset."""
+
+
+class Broker(Protocol):
+    """Every call waits out passing faults. `BrokerError` means that retrying cannot help."""
+
+    async def partitions(self, topic: str) -> int:
+        """Ask how many partitions a topic has now."""
+
+    async def offset(self, topic: str, partition: int, at: str) -> int:
+        """Find the offset at "earliest", "latest" or an ISO time."""
+
+    def read(self, topic: str, partition: int, start: int, end: int) -> AsyncIterator[Fetch]:
+        """Read from `start` to `end` or a little beyond, skipping what has been removed."""
+
+    async def append(self, topic: str, partition: int, records: Sequence[Record]) -> int:
+        """Write records in order, at least once. Return the offset after the last."""
+
+    async def publish(self, topic: str, pairs: Sequence[tuple[bytes, bytes]]) -> None:
+        """Write keys and values at least once, each to its key's partition."""

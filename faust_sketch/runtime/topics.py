@@ -1,0 +1,32 @@
+"""The names of a pipeline's own topics."""
+
+from dataclasses import dataclass
+
+from faust_sketch.operators.base import Operator, Stage
+
+
+@dataclass(frozen=True)
+class TopicNames:
+    """One operator's topics."""
+
+    pipeline: str
+    operator: Operator
+
+    @property
+    def dead_letters(self) -> str:
+        """Late and rejected records of the whole pipeline."""
+        return f"{self.pipeline}.dead-letters"
+
+    @property
+    def relay(self) -> str:
+        """What source stages forward to the gather stage."""
+        return f"{self.pipeline}.{self.operator.name}.relay"
+
+    def changelog(self, stage: Stage) -> str:
+        """A stage's checkpoints."""
+        return f"{self.pipeline}.{self.operator.name}.{stage.name}.changelog"
+
+    @property
+    def state(self) -> list[str]:
+        """All that holds the operator's state."""
+        return [*map(self.changelog, self.operator.stages), self.relay]

@@ -1,0 +1,64 @@
+"""Serve metrics and health checks."""
+
+import logging
+import os
+from collections.abc import Callable
+
+from aiohttp import web
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from faust_sketch.errors import SettingsError
+from faust_sketch.metrics import Metrics
+from faust_sketch.web.access import TOKEN_VARIABLE, guard
+
+logger = logging.getLogger(__name__)
+
+
+class WebServer:
+    """One worker's routes. More can be added to `routes` until it starts."""
+
+    def __init__(self, metrics: Metrics, is_ready: Callable[[], bool]) -> None:
+        self._metrics = metrics
+        self._is_ready = is_ready
+        self._runner: web.AppRunner | None = None
+        self.url = ""
+        self.routes = [
+            web.get("/", self._index),
+            web.get("/metrics", self._scrape),
+            web.get("/health", self._health),
+            web.get("/ready", self._ready),
+        ]
+
+    async def start(self, host: str, port: int) -> None:
+        """Listen. Port 0 takes any free one."""
+        app = web.Application(middlewares=[guard(host, os.environ.get(TOKEN_VARIABLE))])
+        app.add_routes(self.routes)
+        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=2)
+        await self._runner.setup()
+        try:
+            await web.TCPSite(self._runner, host, port).start()
+        except OSError as error:
+            problem = f"cannot listen on {host}:{port} ({error.strerror}); choose another port"
+            raise SettingsError("port", problem) from None
+        self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._runner.addresses[0][1]}"
+        logger.info("Metrics are at %s/metrics", self.url)
+
+    async def stop(self) -> None:
+        """Stop listening."""
+        if self._runner is not None:
+            await self._runner.cleanup()
+
+    async def _index(self, _: web.Request) -> web.Response:
+        return web.Response(text="".join(f"{r.method} {r.path}\n" for r in self.routes[1:]))
+
+    async def _scrape(self, _: web.Request) -> web.Response:
+        body = generate_latest(self._metrics.registry)
+        return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})
+
+    async def _health(self, _: web.Request) -> web.Response:
+        return web.Response(text="ok\n")
+
+    async def _ready(self, _: web.Request) -> web.Response:
+        if self._is_ready():
+            return web.Response(text="ready\n")
+        return web.Response(status=503, text="starting, rebalancing or restoring\n")
