@@ -13,7 +13,7 @@ import numpy as np
 
 from faust_sketch.algorithms.arena import SIZE, START, USED, allocate
 from faust_sketch.algorithms.arrays import Bytes, Int32Rows, Int64s
-from faust_sketch.algorithms.hashing import _load_tail as load_tail
+from faust_sketch.algorithms.hashing import load_tail
 from faust_sketch.algorithms.jit import kernel, subkernel
 from faust_sketch.algorithms.tables import SMALLEST_TABLE, has_room, home
 

@@ -43,8 +43,8 @@ def hash_span(data: Bytes, start: int, end: int) -> tuple[np.uint64, np.uint64]:
         second ^= _scramble_second(load_word(data, position + 8))
         second = (_rotate(second, 31) + first) * np.uint64(5) + np.uint64(0x38495AB5)
         position += 16
-    first ^= _scramble_first(_load_tail(data, position, end))
-    second ^= _scramble_second(_load_tail(data, position + 8, end))
+    first ^= _scramble_first(load_tail(data, position, end))
+    second ^= _scramble_second(load_tail(data, position + 8, end))
     first ^= np.uint64(end - start)
     second ^= np.uint64(end - start)
     first += second
@@ -63,7 +63,7 @@ def mix(word: np.uint64) -> np.uint64:
 
 
 @subkernel
-def _load_tail(data: Bytes, position: int, end: int) -> np.uint64:
+def load_tail(data: Bytes, position: int, end: int) -> np.uint64:
     """Read up to eight bytes, with zeros in place of those from `end` on."""
     length = min(end - position, 8)
     word = np.uint64(0)

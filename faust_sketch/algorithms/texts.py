@@ -59,8 +59,10 @@ class Texts:
             values = values.ravel().tolist()
         listed = values if isinstance(values, list) else list(values)
         starts, ends = np.empty(len(listed), np.int64), np.empty(len(listed), np.int64)
-        # MessagePack is the quickest way to get the UTF-8 of many strings, with their lengths.
         with contextlib.suppress(TypeError, OverflowError):
+            if listed and type(listed[0]) is int and set(map(type, listed)) == {int}:
+                return cls._of_integers(np.fromiter(listed, np.int64, len(listed)))
+            # MessagePack is the quickest way to get the UTF-8 of many strings, with their lengths.
             data = np.frombuffer(_pack(listed), np.uint8)
             if _find_strings(data, starts, ends):
                 return cls(data, starts, ends)

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Mapping
 
+from faust_sketch.algorithms.hashing import hash_bytes
 from faust_sketch.errors import StateError
 from faust_sketch.operators.base import Parts
 from faust_sketch.runtime.broker import Broker, Record
@@ -36,6 +37,7 @@ class Changelog:
         self._epoch = self._sequence = 0
         self._restored_from: tuple[int, int] | None = None
         self._parts: dict[str, list[Chunk]] = {}
+        self._digests: dict[str, tuple[int, int] | None] = {}
         self._live: set[bytes] = set()
         self._superseded: set[bytes] = set()
         self.end_offset = 0
@@ -71,10 +73,15 @@ class Changelog:
         # 1. Delete what the checkpoint before this one superseded.
         records = [Record(key, None) for key in sorted(self._superseded)]
         # 2. Write the changed parts under new keys, so that compaction cannot touch the old ones.
+        digests = {}
         for name, data in parts.items():
-            chunks = manifest.parts[name] = self._parts[name] if data is None else []
-            for start in range(0, len(data or b""), CHUNK_BYTES):
-                piece = (data or b"")[start : start + CHUNK_BYTES]
+            digests[name] = self._digests.get(name) if data is None else hash_bytes(data)
+            if data is None or digests[name] == self._digests.get(name):
+                manifest.parts[name] = self._parts[name]
+                continue
+            chunks = manifest.parts[name] = []
+            for start in range(0, len(data), CHUNK_BYTES):
+                piece = data[start : start + CHUNK_BYTES]
                 chunks.append(Chunk(manifest.key(len(records)), zlib.crc32(piece)))
                 records.append(Record(chunks[-1].key, piece))
         # 3. Write the manifest last: a reader that sees it can see every chunk.
@@ -85,7 +92,7 @@ class Changelog:
         if self.end_offset != expected_end:
             raise FencedError
         self._superseded, self._live = self._live - manifest.keys(), manifest.keys()
-        self._parts = manifest.parts
+        self._parts, self._digests = manifest.parts, digests
         self._sequence += 1
 
     async def _read(self) -> tuple[Position, dict[str, bytes]] | None:
