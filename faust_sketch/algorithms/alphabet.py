@@ -1,7 +1,8 @@
 """Fold characters that read alike into one, and say what part each plays in a word.
 
-Case, accents, full-width and mathematical letters, and Greek or Cyrillic look-alikes all fold to
-plain lower case. A table entry is `folded code point << 2 | kind`, or 0 for an invisible character.
+Case, accents, full-width and mathematical letters, Greek or Cyrillic look-alikes and digits that
+pass for letters all fold to plain lower case. The result is a symbol: the folded code point above
+three flags, or 0 for an invisible character.
 """
 
 import functools
@@ -12,9 +13,11 @@ import numpy as np
 
 from faust_sketch.algorithms.arrays import Uint32s
 
-SPACE, LETTER, MARK = 1, 2, 3  # a mark is a token by itself: punctuation, an emoji, an ideograph
-KIND_BITS = 2
-KIND_MASK = 3
+LETTER = 1  # part of a word
+MARK = 2  # a token by itself: punctuation, an emoji, an ideograph
+DIGIT = 4  # set beside LETTER
+FLAG_BITS = 3
+SPACE = ord(" ") << FLAG_BITS
 
 _ALPHABETS = (
     range(0x3400),
@@ -31,8 +34,8 @@ _INVISIBLE = (*_ACCENTS, range(0x20D0, 0x2100), range(0xFE00, 0xFE10))
 _TAGS = slice(0xE0000, 0xE01F0)
 _LOOK_ALIKES = dict(
     zip(
-        "авекмнорстухіјѕԁԛԝαβεικνορτυχıɡøłđ",
-        "abekmhopctyxijsdqwabeikvoptuxigold",
+        "авекмнорстухіјѕԁԛԝαβεικνορτυχıɡøłđl013457",  # noqa: RUF001
+        "abekmhopctyxijsdqwabeikvoptuxigoidioieast",
         strict=True,
     )
 )
@@ -40,26 +43,25 @@ _LOOK_ALIKES = dict(
 
 @functools.cache
 def folding_table() -> Uint32s:
-    """Give the entry of every code point."""
-    table = np.arange(MARK, 0x110000 << KIND_BITS, 1 << KIND_BITS, dtype=np.uint32)
-    table[_HANGUL] -= MARK - LETTER
+    """Give the symbol of every code point."""
+    table = np.arange(MARK, 0x110000 << FLAG_BITS, 1 << FLAG_BITS, dtype=np.uint32)
+    table[_HANGUL] ^= MARK | LETTER
     points = list(chain(*_ALPHABETS))
-    table[points] = [_entry(chr(point)) for point in points]
-    for block in _UNSPACED:
-        table[block] = np.array(block) << KIND_BITS | MARK
+    table[points] = [_symbol(chr(point)) for point in points]
+    unspaced = np.array(list(chain(*_UNSPACED)))
+    table[unspaced] = unspaced << FLAG_BITS | MARK
     table[list(chain(*_INVISIBLE))] = 0
     table[_TAGS] = 0
     return table
 
 
-def _entry(character: str) -> int:
+def _symbol(character: str) -> int:
     category = unicodedata.category(character)
     if category == "Cf":
         return 0
     if category[0] == "Z" or category == "Cc":
-        return ord(" ") << KIND_BITS | SPACE
+        return SPACE
     base = unicodedata.normalize("NFKD", character).lstrip("( ")[:1] or character
     folded = base.casefold()[0]
-    folded = _LOOK_ALIKES.get(folded, folded)
-    is_letter = unicodedata.category(folded)[0] in "LMN"
-    return ord(folded) << KIND_BITS | (LETTER if is_letter else MARK)
+    flags = LETTER if unicodedata.category(folded)[0] in "LMN" else MARK
+    return ord(_LOOK_ALIKES.get(folded, folded)) << FLAG_BITS | flags | DIGIT * folded.isdigit()

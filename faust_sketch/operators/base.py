@@ -89,6 +89,13 @@ class Processor:
 class SourceProcessor(Processor, ABC):
     """Reads a partition of a user's topic."""
 
+    def lookups(self, batch: Batch) -> dict[int, tuple[str, int, int]]:
+        """Name, by row, the topic, partition and offset of records to put in `batch.found`.
+
+        They come from the batch, so a partition or an offset may never have existed.
+        """
+        return {}
+
     @abstractmethod
     def process(self, batch: Batch, effects: Effects) -> None:
         """Use each row, or name it in `effects` as rejected or late. Bad input never raises."""

@@ -15,6 +15,8 @@ class Batch(ABC):
     values: list[bytes | None]
     partition: int
     now: int  # the wall clock in epoch milliseconds, since operators read no clock
+    # By row, the values that the processor's `lookups` asked for. `None` is no longer in Kafka.
+    found: dict[int, bytes | None] = field(default_factory=dict, kw_only=True)
     topic: str = field(default="", kw_only=True)
 
     def __len__(self) -> int:

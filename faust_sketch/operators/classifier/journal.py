@@ -1,7 +1,7 @@
 """A learner's checkpoint: a full model now and then, and the lessons that it has had since.
 
-A lesson is about a tenth of the size of the weights that it changes, and learning it again costs
-no more than writing those would. So an increment holds the lessons themselves.
+A lesson is far smaller than the weights that it changes, and learning it again costs about what
+writing those would. So an increment holds the lessons themselves.
 """
 
 from collections.abc import Iterator, Mapping
@@ -15,6 +15,7 @@ BASE = "base"
 _RUN = Format("run of lessons", b"LRUN", 1, list[bytes])
 _FAN_IN = 16  # this many runs of one size merge, so that a few dozen parts hold any journal
 _SMALLEST_JOURNAL = 128 * 1024
+_MOST_LESSONS = 20_000  # however small, so that a restore takes a few seconds at most
 
 
 @dataclass
@@ -36,23 +37,24 @@ class Journal:
         self._runs: list[_Run] = []
         self._fresh: list[bytes] = []
         self._base_bytes: int | None = None
-        self.nbytes = 0
+        self._lessons = self.nbytes = 0
 
     @property
     def needs_base(self) -> bool:
         """Whether a full model is due. Its cost is spread over half its size in lessons."""
-        if self._base_bytes is None:
+        if self._base_bytes is None or self._lessons > _MOST_LESSONS:
             return True
         return self.nbytes > max(self._base_bytes // 2, _SMALLEST_JOURNAL)
 
     def append(self, lesson: bytes) -> None:
         """Note a lesson that the model has had."""
+        self._lessons += 1
         self.nbytes += len(lesson)
         self._fresh.append(lesson)
 
     def start_from(self, base: bytes) -> Parts:
         """Give a snapshot of a model that has had every lesson so far."""
-        self._runs, self._fresh, self.nbytes = [], [], 0
+        self._runs, self._fresh, self._lessons, self.nbytes = [], [], 0, 0
         self._base_bytes = len(base)
         return {BASE: base}
 
@@ -60,7 +62,7 @@ class Journal:
         """Give a snapshot that adds the latest lessons to the one before."""
         runs = self._runs
         if self._fresh:
-            runs.append(_Run(sum(len(run.lessons) for run in runs), self._fresh))
+            runs.append(_Run(self._lessons - len(self._fresh), self._fresh))
             self._fresh = []
         while len(runs) >= _FAN_IN and runs[-_FAN_IN].level == runs[-1].level:
             lessons = [lesson for run in runs[-_FAN_IN:] for lesson in run.lessons]
@@ -75,6 +77,7 @@ class Journal:
         """Continue after a whole snapshot."""
         self.start_from(parts[BASE])
         self._runs = _runs_in(parts)
+        self._lessons = sum(len(run.lessons) for run in self._runs)
         self.nbytes = sum(len(lesson) for run in self._runs for lesson in run.lessons)
 
 

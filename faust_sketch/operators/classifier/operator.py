@@ -1,163 +1,106 @@
 """The classifier's stages: score mail, collect labels, and learn from them in one order."""
 
-from collections.abc import Iterable, Mapping
-
-import msgspec
-import numpy as np
-
-from faust_sketch.algorithms.features import extract
-from faust_sketch.algorithms.framing import Format
-from faust_sketch.algorithms.hashing import hash_texts
-from faust_sketch.algorithms.learner import UNLABELLED, score_then_learn
-from faust_sketch.algorithms.texts import Texts, as_text
-from faust_sketch.operators import base
-from faust_sketch.operators.base import Effects, Gauge, Parts
-from faust_sketch.operators.classifier.journal import BASE, Journal, lessons_after
+from faust_sketch.operators.base import Effects, GatherStage, Operator, Replay, SourceStage
+from faust_sketch.operators.classifier.engine import Engine
+from faust_sketch.operators.classifier.labels import LabelReader
+from faust_sketch.operators.classifier.learning import Learner, ModelCopy
+from faust_sketch.operators.classifier.model import Model
+from faust_sketch.operators.classifier.refs import Origin
+from faust_sketch.operators.classifier.scoring import Predictor, Scorer
+from faust_sketch.operators.classifier.unreported import Unreported
 from faust_sketch.schemas.batch import Batch
-from faust_sketch.schemas.classifier import Classifier, Prediction
-from faust_sketch.schemas.columns import Decoder
+from faust_sketch.schemas.classifier import Classifier
 
-Rows = tuple[list[str], list[str], list[int]]  # users, texts, labels
-_LESSON = Format("lesson", b"LESN", 0, tuple[list[str], list[str], list[int]])
-_MODEL = Format("model", b"MODL", 0, tuple[int, bytes])
-_LABELS = {"1": 1, "true": 1, "spam": 1, "0": 0, "false": 0, "ham": 0, "": UNLABELLED}
+# A label waits for two checkpoints, and must reach every worker within two seconds.
+_LABEL_CHECKPOINT_SECONDS = 0.25
 
 
-class _Model(base.Follower):
-    def __init__(self, settings: Classifier) -> None:
-        self.weights = np.zeros((1 << settings.bits, 2), np.float32)
-        self.version = self.lessons = 0
+class ClassifierReplay(Replay):
+    """Scores each row of the mail and then learns its label, if it has one."""
 
-    def run(self, rows: Rows) -> tuple[list[float], list[int]]:
-        users, labels = Texts.of(rows[0]), np.array(rows[2], np.int64)
-        salts = hash_texts(users)[0] * (users.lengths > 0)
-        scores = np.empty(len(labels))
-        hashes, values, bounds = extract(Texts.of(rows[1]))
-        score_then_learn(self.weights, hashes, values, bounds, salts, labels, scores)
-        learnt = labels != UNLABELLED
-        versions = self.version + np.cumsum(learnt) - learnt
-        self.version += int(learnt.sum())
-        return scores.tolist(), versions.tolist()
-
-    def follow(self, parts: Parts) -> None:
-        if (stored := parts.get(BASE)) is not None:
-            self.version, weights = _MODEL.unpack(stored)
-            self.weights = np.frombuffer(weights, np.float32).reshape(-1, 2).copy()
-            self.lessons = 0
-        for lesson in lessons_after(self.lessons, parts):
-            self.run(_LESSON.unpack(lesson))
-            self.lessons += 1
-
-    def gauges(self) -> Iterable[Gauge]:
-        return [Gauge("model_version", "Labels learnt by this worker's model.", self.version)]
-
-
-class _Learner(base.GatherProcessor):
-    def __init__(self, settings: Classifier) -> None:
-        self._model, self._journal = _Model(settings), Journal()
-
-    def receive(self, sender: int, payload: bytes, effects: Effects) -> None:
-        self._model.run(_LESSON.unpack(payload))
-        self._journal.append(payload)
-
-    def snapshot(self) -> Parts:
-        if not self._journal.needs_base:
-            return self._journal.increment()
-        model = self._model
-        return self._journal.start_from(_MODEL.pack((model.version, model.weights.tobytes())))
-
-    def restore(self, parts: Mapping[str, bytes]) -> None:
-        self._model.follow(dict(parts))
-        self._journal.restore(parts)
-
-
-class _Source(base.SourceProcessor):
-    def __init__(self, name: str, settings: Classifier, model: _Model | None, learns: bool):
-        self._name, self._settings, self._model, self._learns = name, settings, model, learns
-        named = [settings.id, settings.user, settings.label, *settings.text]
-        self._decoder = Decoder(filter(None, named))
-
-    def read(self, batch: Batch, effects: Effects, labelled: bool) -> tuple[list[str], Rows]:
-        settings, columns = self._settings, self._decoder.decode(batch.values)
-        ids, users = (
-            columns.texts(field, 1000).tolist() if field else [""] * len(batch)
-            for field in (settings.id, settings.user)
-        )
-        if settings.id:
-            columns.refuse(settings.id, [row for row, id in enumerate(ids) if not id], "is missing")
-        fields = [columns.texts(field).tolist() for field in settings.text]
-        texts = [" ".join(row) for row in zip(*fields, strict=True)]
-        labels = [UNLABELLED] * len(batch)
-        if self._learns:
-            given = columns.texts(settings.label).tolist()
-            labels = [_LABELS.get(as_text(label).lower(), -2) for label in given]
-            wrong = np.flatnonzero(np.array(labels) < (0 if labelled else UNLABELLED))
-            columns.refuse(settings.label, wrong, "is not 1, 0, true, false, spam or ham")
-        effects.rejected.update(columns.problems)
-        kept = np.flatnonzero(columns.usable()).tolist()
-        rows = [users[i] for i in kept], [texts[i] for i in kept], [labels[i] for i in kept]
-        return [ids[i] for i in kept], rows
-
-    def process(self, batch: Batch, effects: Effects) -> None:
-        ids, rows = self.read(batch, effects, labelled=self._model is None)
-        if self._model is None:
-            effects.forwards += [(0, _LESSON.pack(rows))] if ids else []
-            return
-        for id, user, score, version in zip(ids, rows[0], *self._model.run(rows), strict=True):
-            prediction = Prediction(id, self._name, user or None, score, score > 0.5, version, "")
-            effects.results.append((id.encode(), msgspec.json.encode(prediction)))
-
-
-class _Replay(base.Replay):
     def __init__(self, name: str, settings: Classifier) -> None:
-        self._labels, self._model = settings.labels, _Model(settings)
-        self._source = _Source(name, settings, self._model, learns=True)
+        self._settings, self._engine = settings, Engine(settings)
+        self._predictor = Predictor(name, settings, Origin.FILE)
+        self._labels = LabelReader(settings, topics={})
+        self._unreported = Unreported(settings)
+
+    @property
+    def model(self) -> Model:
+        """The model as it has been trained so far."""
+        return Model(self._engine)
+
+    def start_from(self, model: bytes) -> None:
+        """Continue from an exported model, or raise `StateError` if it does not fit."""
+        self._engine = Engine.from_bytes(model, self._settings)
 
     def feed(self, topic: str, batch: Batch, effects: Effects) -> None:
-        if topic == self._labels:
-            self._model.run(self._source.read(batch, effects, labelled=True)[1])
-        else:
-            self._source.process(batch, effects)
+        engine = self._engine
+        if topic == self._settings.labels:
+            engine.run(self._labels.read(batch, effects))
+            return
+        scored, verdicts = self._predictor.predict(engine, batch, effects, self._settings.explain)
+        self._unreported.hold(engine, scored, verdicts, batch.now)
+        for lesson in self._unreported.release(engine, batch.now):
+            engine.run(lesson)
 
 
-class ClassifierOperator(base.Operator):
+class ClassifierOperator(Operator):
     """Every worker scores its own partitions with a copy of the one learner's model."""
 
     settings: Classifier
 
     def __init__(self, pipeline: str, name: str, settings: Classifier) -> None:
         self.name, self.settings = name, settings
-        follower = _Model(settings)
+        self.posted_topic = f"{pipeline}.{name}.posted"
+        self._copy = ModelCopy(settings)
+        self._posted = Predictor(name, settings, Origin.POSTED)
+        topics: dict[int, str] = {Origin.TOPIC: settings.topic, Origin.POSTED: self.posted_topic}
         self.sources = [
-            base.SourceStage(
+            SourceStage(
                 name="score",
-                fingerprint={},
+                fingerprint=settings.fingerprint,
                 checkpoint_seconds=1.0,
                 urgent=True,
                 topic=settings.topic,
-                processor=lambda: _Source(name, settings, follower, learns=False),
+                processor=lambda: Scorer(name, settings, self._copy),
                 start=settings.start,
+                forwards=True,
                 needs_follower=True,
             ),
-            base.SourceStage(
+            SourceStage(
                 name="labels",
-                fingerprint={},
-                checkpoint_seconds=0.25,
+                fingerprint=settings.fingerprint,
+                checkpoint_seconds=_LABEL_CHECKPOINT_SECONDS,
                 urgent=True,
                 topic=settings.labels,
-                processor=lambda: _Source(name, settings, None, learns=True),
+                processor=lambda: LabelReader(settings, topics),
                 forwards=True,
             ),
         ]
-        self.gather = base.GatherStage(
+        self.gather = GatherStage(
             name="learn",
-            fingerprint={"bits": settings.bits, "text": settings.text},
-            checkpoint_seconds=0.25,
+            fingerprint=settings.fingerprint,
+            checkpoint_seconds=_LABEL_CHECKPOINT_SECONDS,
             urgent=True,
-            processor=lambda: _Learner(settings),
+            processor=lambda: Learner(settings),
             max_partitions=1,
-            follower=follower,
+            follower=self._copy,
         )
 
-    def replay(self, as_stream: bool) -> base.Replay:
-        return _Replay(self.name, self.settings)
+    def replay(self, as_stream: bool) -> ClassifierReplay:
+        return ClassifierReplay(self.name, self.settings)
+
+    def score(self, batch: Batch, explain: bool) -> Effects:
+        """Score records whose partition and offsets are their place in `posted_topic`."""
+        effects = Effects()
+        _, verdicts = self._posted.predict(self._copy.engine, batch, effects, explain)
+        self._copy.note(verdicts.flagged)
+        return effects
+
+    def export_model(self) -> bytes:
+        """Give this worker's copy of the model, as `Model.from_bytes` reads it."""
+        return self._copy.engine.to_bytes()
+
+    def import_payload(self, model: bytes) -> bytes:
+        """Give the payload that replaces the learner's model, or raise `StateError`."""
+        return Engine.from_bytes(model, self.settings).to_bytes()

@@ -1,0 +1,98 @@
+"""One vector of signed, hashed weights for everyone and for each user (Weinberger et al. 2009).
+
+Row 0 holds the weights, and row 1 the squared gradients from which AdaGrad takes its step sizes
+(Duchi, Hazan and Singer 2011). Where there are users they share the upper half of the vector, so
+nothing that they teach their own weights can collide with a global one.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from faust_sketch.algorithms.arrays import Float32Rows, Float32s, Uint32s
+from faust_sketch.algorithms.jit import subkernel
+
+_GLOBAL_SALT = np.uint64(0x9E3779B97F4A7C15)
+_PERSONAL_SCALE = 0.5
+_RATE = np.float32(0.5)
+_SOFTENING = np.float32(1e-7)
+# Squared gradients fade over this many outright mistakes, so that steps never shrink to nothing.
+_MEMORY = 500.0
+_LARGEST_WEIGHT = np.float32(100)
+
+
+class Space(NamedTuple):
+    """Where in the vector one model's weights are, and how much they count."""
+
+    salt: np.uint64  # odd
+    first: np.uint64
+    mask: np.uint64
+    scale: float
+
+
+@subkernel
+def spaces_of(weights: Float32Rows, has_users: bool, salt: int) -> tuple[Space, Space]:
+    """Give the global space, and that of the user with this salt."""
+    size = np.uint64(weights.shape[1] >> has_users)
+    mask = size - np.uint64(1)
+    return (
+        Space(_GLOBAL_SALT, np.uint64(0), mask, 1.0),
+        Space(np.uint64(salt), size * np.uint64(has_users), mask, _PERSONAL_SCALE),
+    )
+
+
+@subkernel
+def locate(space: Space, feature: np.uint32) -> tuple[np.uint64, np.float32]:
+    """Give a feature's slot and sign, by multiply-shift hashing."""
+    word = (np.uint64(feature) + np.uint64(1)) * space.salt
+    sign = np.float32(np.int32(np.int64(word) >> 63 | 1))
+    return space.first + (word >> np.uint64(32) & space.mask), sign
+
+
+@subkernel
+def margin_of(weights: Float32Rows, space: Space, hashes: Uint32s, values: Float32s) -> float:
+    """Give the log odds that one space adds."""
+    total = np.float32(0)
+    for index in range(len(hashes)):
+        slot, sign = locate(space, hashes[index])
+        total += weights[0, slot] * (sign * values[index])
+    return float(total * space.scale)
+
+
+@subkernel
+def descend(
+    weights: Float32Rows,
+    space: Space,
+    hashes: Uint32s,
+    values: Float32s,
+    error: float,
+    share: float,
+) -> None:
+    """Take `share` of a step against an error, which is the label less its probability."""
+    part, kept = np.float32(share), np.float32(1 - share * error * error / _MEMORY)
+    for index in range(len(hashes)):
+        slot, sign = locate(space, hashes[index])
+        gradient = np.float32(error) * sign * values[index]
+        squares = weights[1, slot] * kept
+        step = _RATE * gradient / np.sqrt(squares + gradient * gradient + _SOFTENING)
+        weights[0, slot] = _bounded(weights[0, slot] + part * step)
+        weights[1, slot] = squares + part * gradient * gradient
+
+
+@subkernel
+def shift(
+    weights: Float32Rows, space: Space, hashes: Uint32s, values: Float32s, change: float
+) -> None:
+    """Move these features' margin by `change`, with the least change to the weights."""
+    length = 0.0
+    for index in range(len(values)):
+        length += values[index] ** 2
+    factor = np.float32(change / (length * space.scale))
+    for index in range(len(hashes)):
+        slot, sign = locate(space, hashes[index])
+        weights[0, slot] = _bounded(weights[0, slot] + factor * sign * values[index])
+
+
+@subkernel
+def _bounded(weight: np.float32) -> np.float32:
+    return max(-_LARGEST_WEIGHT, min(_LARGEST_WEIGHT, weight))

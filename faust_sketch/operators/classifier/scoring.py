@@ -1,0 +1,89 @@
+"""The score stage: a prediction for every message."""
+
+from collections.abc import Sequence
+from itertools import repeat
+
+import msgspec
+import numpy as np
+
+from faust_sketch.algorithms.learner_state import UNLABELLED
+from faust_sketch.operators.base import Effects, Moment, SourceProcessor
+from faust_sketch.operators.classifier.engine import LESSON, Engine, Verdicts
+from faust_sketch.operators.classifier.explain import explain
+from faust_sketch.operators.classifier.learning import ModelCopy
+from faust_sketch.operators.classifier.refs import Origin, make_refs
+from faust_sketch.operators.classifier.unreported import Unreported
+from faust_sketch.schemas.batch import Batch
+from faust_sketch.schemas.classifier import Classifier, Prediction
+from faust_sketch.schemas.messages import Lesson, MessageReader, usable_rows
+
+_encode = msgspec.json.Encoder().encode
+
+
+class Predictor:
+    """Turns records into predictions, for a worker, a posted message and a replay alike."""
+
+    def __init__(self, name: str, settings: Classifier, origin: Origin) -> None:
+        self._name, self._origin = name, origin
+        self._reader = MessageReader(settings)
+
+    def predict(
+        self, engine: Engine, batch: Batch, effects: Effects, explained: bool
+    ) -> tuple[Lesson, Verdicts]:
+        """Add a result for each usable row. Only the rows of a file are learnt from."""
+        lesson, rows = self.read(batch, effects)
+        if explained:  # one at a time, since each row may change the model
+            steps = [
+                (explain(engine, lesson.messages.take([row])), engine.run(lesson.take([row])))
+                for row in range(len(rows))
+            ]
+            parts = [engine.run(lesson.take([])), *(verdicts for _, verdicts in steps)]
+            verdicts = Verdicts(*map(np.concatenate, zip(*parts, strict=True)))
+        else:
+            steps, verdicts = [], engine.run(lesson)
+        ids = lesson.messages.ids
+        predictions = map(
+            Prediction,
+            ids,
+            repeat(self._name),
+            [user or None for user in lesson.messages.users],
+            *(column.tolist() for column in verdicts),
+            make_refs(self._origin, batch, rows),
+            [explanation for explanation, _ in steps] or repeat(None),
+        )
+        effects.results += zip(map(str.encode, ids), map(_encode, predictions), strict=True)
+        return lesson, verdicts
+
+    def read(self, batch: Batch, effects: Effects) -> tuple[Lesson, Sequence[int]]:
+        """Give the usable rows and their places in the batch, and reject the others."""
+        columns = self._reader.decode(batch.values)
+        messages = self._reader.messages(columns)
+        learns = self._origin is Origin.FILE
+        labels = self._reader.labels(columns) if learns else [UNLABELLED] * len(batch)
+        effects.rejected |= columns.problems
+        rows = usable_rows(columns)
+        return Lesson(messages, labels, [batch.now] * len(batch)).take(rows), rows
+
+
+class Scorer(SourceProcessor):
+    """Scores one partition with this worker's copy of the model."""
+
+    def __init__(self, name: str, settings: Classifier, copy: ModelCopy) -> None:
+        self._explained, self._copy = settings.explain, copy
+        self._predictor = Predictor(name, settings, Origin.TOPIC)
+        self._unreported = Unreported(settings)
+
+    def process(self, batch: Batch, effects: Effects) -> None:
+        engine = self._copy.engine
+        lesson, verdicts = self._predictor.predict(engine, batch, effects, self._explained)
+        self._copy.note(verdicts.flagged)
+        self._unreported.hold(engine, lesson, verdicts, batch.now)
+        self._release(batch.now, effects)
+
+    def tick(self, moment: Moment, effects: Effects) -> bool:
+        return self._release(moment.now, effects)
+
+    def _release(self, now: int, effects: Effects) -> bool:
+        lessons = self._unreported.release(self._copy.engine, now)
+        effects.forwards += [(0, LESSON.pack(lesson)) for lesson in lessons]
+        return bool(lessons)

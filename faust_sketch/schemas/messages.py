@@ -1,0 +1,147 @@
+"""Read what a classifier needs from a batch of records."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import msgspec
+import numpy as np
+
+from faust_sketch.algorithms.hashing import hash_bytes
+from faust_sketch.algorithms.learner_state import GOOD, SPAM, UNLABELLED
+from faust_sketch.schemas.classifier import Classifier
+from faust_sketch.schemas.columns import Columns, Decoder
+from faust_sketch.schemas.mail import Mail, read_mail
+
+LONGEST_NAME = 1000  # characters in an id, a user or a category
+LONGEST_TEXT = 32_000  # of a longer one, half of this is kept from either end
+
+_LABELS = {
+    **dict.fromkeys(["1", "1.0", "true", "spam"], SPAM),
+    **dict.fromkeys(["0", "0.0", "false", "ham"], GOOD),
+    "": UNLABELLED,
+}
+
+
+class Messages(msgspec.Struct, array_like=True):
+    """Messages by column. The last three hold a list for each field."""
+
+    ids: list[str]
+    users: list[str]
+    texts: list[list[str]]
+    categories: list[list[str]]
+    numbers: list[list[float]]
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def take(self, rows: Sequence[int]) -> Self:
+        """Select rows, given in order and without repeats."""
+        if len(rows) == len(self):
+            return self
+        return type(self)(
+            [self.ids[row] for row in rows],
+            [self.users[row] for row in rows],
+            [[field[row] for row in rows] for field in self.texts],
+            [[field[row] for row in rows] for field in self.categories],
+            [[field[row] for row in rows] for field in self.numbers],
+        )
+
+
+class Lesson(msgspec.Struct, array_like=True):
+    """Messages, what is to be learnt from each, and when that was said."""
+
+    messages: Messages
+    labels: list[int]
+    times: list[int]
+
+    def take(self, rows: Sequence[int]) -> Self:
+        """Select rows, given in order and without repeats."""
+        if len(rows) == len(self.labels):
+            return self
+        labels, times = [self.labels[row] for row in rows], [self.times[row] for row in rows]
+        return type(self)(self.messages.take(rows), labels, times)
+
+
+class MessageReader:
+    """Reads one classifier's fields. Unusable rows are noted in the columns' `problems`."""
+
+    def __init__(self, settings: Classifier, also: Sequence[str] = ()) -> None:
+        self._settings = settings
+        named = filter(None, [settings.id, settings.user, settings.label])
+        self.decode = Decoder([*named, *settings.inputs, *also]).decode
+
+    def _bare(self, columns: Columns) -> list[int]:
+        """List the rows that have none of the input fields."""
+        rows: Sequence[int] = range(len(columns))
+        for field in self._settings.inputs:
+            values = columns.values(field)
+            rows = [row for row in rows if values[row] is None] if None in values else []
+        return list(rows)
+
+    def messages(self, columns: Columns, exempt: Sequence[int] = ()) -> Messages:
+        """Read every row, usable or not. Those in `exempt` need not hold a message."""
+        settings = self._settings
+        for row in set(self._bare(columns)).difference(exempt):
+            columns.problems.setdefault(row, f"has none of the fields {settings.inputs}")
+        texts = [strings(columns, field) for field in settings.text]
+        if settings.email:
+            mails = [read_mail(raw) for raw in strings(columns, settings.email)]
+            texts += [[mail[part] for mail in mails] for part in range(len(Mail._fields))]
+        texts = list(map(_clipped, texts))
+        categories = [names(columns, field) for field in settings.categories]
+        numbers = [columns.numbers(field).tolist() for field in settings.numbers]
+        if settings.id:
+            ids = names(columns, settings.id)
+            if "" in ids:
+                nameless = {row for row, name in enumerate(ids) if not name}.difference(exempt)
+                columns.refuse(settings.id, nameless, "is missing")
+        else:
+            contents = map(msgspec.msgpack.encode, zip(*texts, *categories, *numbers, strict=True))
+            ids = [f"{hash_bytes(content)[0]:016x}" for content in contents]
+        return Messages(ids, names(columns, settings.user), texts, categories, numbers)
+
+    def labels(self, columns: Columns) -> list[int]:
+        """Read the label of each row, which may have none."""
+        field = self._settings.label
+        given = strings(columns, field)
+        meanings = {text: _LABELS.get(text.strip().lower()) for text in set(given)}
+        unknown = [row for row, text in enumerate(given) if meanings[text] is None]
+        columns.refuse(field, unknown, "is not 1, 0, true, false, spam or ham")
+        return [UNLABELLED if (label := meanings[text]) is None else label for text in given]
+
+
+def text_names(settings: Classifier) -> list[str]:
+    """Name each field of `Messages.texts`."""
+    email = settings.email
+    return [*settings.text, *(f"{email}.{part}" for part in Mail._fields if email)]
+
+
+def usable_rows(columns: Columns) -> Sequence[int]:
+    """List the rows that have had no problem."""
+    return np.flatnonzero(columns.usable()).tolist() if columns.problems else range(len(columns))
+
+
+def strings(columns: Columns, field: str) -> list[str]:
+    """Read a field as text, without a copy if that is what it holds."""
+    values = columns.values(field)
+    return values if set(map(type, values)) == {str} else columns.texts(field).tolist()
+
+
+def names(columns: Columns, field: str | None) -> list[str]:
+    """Read a field of short texts."""
+    if field is None:
+        return [""] * len(columns)
+    values = strings(columns, field)
+    if max(map(len, values), default=0) > LONGEST_NAME:
+        long = [row for row, value in enumerate(values) if len(value) > LONGEST_NAME]
+        columns.refuse(field, long, f"is over {LONGEST_NAME} characters")
+    return values
+
+
+def _clipped(texts: list[str]) -> list[str]:
+    return [text if len(text) <= LONGEST_TEXT else _ends_of(text) for text in texts]
+
+
+def _ends_of(text: str) -> str:
+    text, half = " ".join(text.split()), LONGEST_TEXT // 2
+    return text if len(text) <= LONGEST_TEXT else f"{text[:half]} {text[-half:]}"
