@@ -4,8 +4,10 @@ from typing import Any
 
 import click
 
+from faust_sketch.cli.replay import replay
 from faust_sketch.cli.reset import reset
 from faust_sketch.cli.run import run
+from faust_sketch.cli.terminal import printable
 from faust_sketch.errors import SketchError
 
 
@@ -14,10 +16,10 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except SketchError as error:
-            raise click.ClickException(" ".join(str(error).splitlines())) from None
+            raise click.ClickException(printable(" ".join(str(error).splitlines()))) from None
 
 
-@click.group(cls=_Commands, commands=[run, reset])
+@click.group(cls=_Commands, commands=[run, replay, reset])
 @click.version_option(package_name="faust-sketch")
 def main() -> None:
     """Windowed sketches and online per-user classifiers for Kafka topics."""

@@ -1,0 +1,59 @@
+"""Notice a field that no row has, so that a misspelt one cannot pass as a column of nulls."""
+
+import contextlib
+import textwrap
+from collections.abc import Iterable, Iterator
+
+import msgspec
+
+from faust_sketch.runtime.files.rows import Rows
+from faust_sketch.schemas.columns import Decoder
+from faust_sketch.schemas.settings import suggest
+
+_ROWS_SAMPLED = 20  # of each batch
+_MOST_NAMES = 1000
+_DEEPEST = 8
+
+
+class Census:
+    """Looks through rows until it has seen every field, which as a rule takes one batch."""
+
+    def __init__(self, fields: Iterable[str]) -> None:
+        self._unseen = dict.fromkeys(fields)
+        self._names: dict[str, None] = {}
+
+    def look_at(self, rows: Rows) -> None:
+        """Tick off the fields that these rows have."""
+        if self._unseen and len(self._names) < _MOST_NAMES:
+            self._names.update(dict.fromkeys(rows.columns))
+            for value in filter(None, rows.values[:_ROWS_SAMPLED]):
+                with contextlib.suppress(msgspec.DecodeError, ValueError, RecursionError):
+                    self._names.update(dict.fromkeys(_names_in(msgspec.json.decode(value))))
+            self._unseen = {field: None for field in self._unseen if field not in self._names}
+        if self._unseen:
+            columns = Decoder(self._unseen).decode(rows.values)
+            for field in list(self._unseen):
+                if columns.values(field).count(None) < len(columns):
+                    del self._unseen[field]
+
+    def absent(self) -> dict[str, str]:
+        """Give the fields never seen, each with a complaint. Without any object there are none."""
+        names = {name.lower(): name for name in self._names}
+        return {
+            field: f"no row has the field {field!r}; {_offer(field, names)}"
+            for field in self._unseen
+            if names
+        }
+
+
+def _offer(field: str, names: dict[str, str]) -> str:
+    if same_letters := names.get(field.lower()):
+        return f"did you mean {same_letters!r}?"
+    return textwrap.shorten(suggest(field, names.values()), 200, placeholder=" ...")
+
+
+def _names_in(value: object, depth: int = 0) -> Iterator[str]:
+    if isinstance(value, dict) and depth < _DEEPEST:
+        for key, inner in value.items():
+            yield key
+            yield from (f"{key}.{name}" for name in _names_in(inner, depth + 1))

@@ -1,0 +1,116 @@
+"""Find a table's delimiter, header and quoting from its first lines."""
+
+import csv
+import re
+import statistics
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from faust_sketch.errors import InputError
+from faust_sketch.runtime.files.rows import FileOptions
+
+_DELIMITERS = "\t;,|"  # in order of preference: a comma is the likeliest to be part of a cell
+_LINES_SEARCHED = 50
+_DATA = re.compile(r"[-+]?\d[\d.,:/TZ +-]*|.{65,}")  # a number, a time or a sentence
+
+Sample = dict[int, list[str]]  # cells by line, without the blank lines
+
+
+class Layout(NamedTuple):
+    """How a table is written."""
+
+    delimiter: str
+    quotes: bool
+    padded: bool  # there are spaces beside the delimiters
+    header: int  # its line, or 0
+    names: list[str]
+
+
+def find_layout(lines: Sequence[str], options: FileOptions, fields: Collection[str]) -> Layout:
+    """Work out what `options` leave open. Columns take the spelling that they have in `fields`."""
+    spellings = {field.casefold(): field for field in fields}
+    searched = lines[: (options.header or 0) + _LINES_SEARCHED]
+    samples = {each: _split(searched, each) for each in options.delimiter or _DELIMITERS}
+    delimiter = max(samples, key=lambda each: _fit(samples[each], spellings, options))
+    if options.format == "tsv" and _width(samples[delimiter]) == 1:
+        delimiter = next(iter(samples))
+    sample = samples[delimiter]
+
+    header = options.header or (0 if options.columns else _find_header(sample, spellings))
+    if header and header not in sample:
+        raise InputError(f"line {header} is blank or past the end; correct --header")
+    names = [name.strip() for name in options.columns or sample[header]]
+    names = [name if name in fields else _respell(name, names, spellings) for name in names]
+    for name, count in Counter(filter(None, names)).items():
+        if count > 1:
+            raise InputError(f"{count} columns are named {name!r}; rename one")
+
+    quotes = options.quotes
+    if quotes is None:
+        quotes = delimiter != "\t" or (header > 0 and _quotes_enclose_cells(lines))
+    beside = rf" {re.escape(delimiter)}|{re.escape(delimiter)} "
+    padded = header > 0 and re.search(beside, lines[header - 1]) is not None
+    return Layout(delimiter, quotes, padded, header, names)
+
+
+def _split(lines: Sequence[str], delimiter: str) -> Sample:
+    rows = (next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) for line in lines)
+    cells = ([cell.strip() for cell in row] for row in rows)
+    return {line: row for line, row in enumerate(cells, 1) if any(row)}
+
+
+def _width(sample: Sample) -> int:
+    return statistics.median_high(map(len, sample.values())) if sample else 0
+
+
+def _named(row: list[str], spellings: Collection[str]) -> int:
+    return len({cell.casefold() for cell in row}.intersection(spellings))
+
+
+def _fit(sample: Sample, spellings: Collection[str], options: FileOptions) -> tuple[int, int]:
+    """Rate a delimiter by the wanted names that it sets free, then by how evenly it splits."""
+    width = len(options.columns) or _width(sample)
+    named = (
+        0 if options.columns else max((_named(r, spellings) for r in sample.values()), default=0)
+    )
+    return named, sum(len(row) == width > 1 for row in sample.values())
+
+
+def _find_header(sample: Sample, spellings: Collection[str]) -> int:
+    """Take the first line that names the most fields or, failing that, is as full as the rest."""
+    if not sample:
+        raise InputError(f"its first {_LINES_SEARCHED} lines are blank; pass --header LINE")
+    # A data frame's index is a first column with no name.
+    filled = {line: 1 + sum(map(bool, row[1:])) for line, row in sample.items()}
+    usual = statistics.median_low(filled.values())
+    line = max(sample, key=lambda n: (_named(sample[n], spellings), filled[n] >= usual))
+    header, below = sample[line], [row for n, row in sample.items() if n > line]
+    recurs = any(
+        name and name == cell
+        for row in below
+        if row != header
+        for name, cell in zip(header, row, strict=False)
+    )
+    if not _named(header, spellings) and (recurs or any(map(_DATA.fullmatch, header))):
+        raise InputError(
+            f"line {line} looks like data, not column names; name the columns with "
+            "--columns A,B,... or give the header's line with --header"
+        )
+    return line
+
+
+def _respell(name: str, names: Collection[str], spellings: dict[str, str]) -> str:
+    wanted = spellings.get(name.casefold(), name)
+    return name if wanted in names else wanted
+
+
+def _quotes_enclose_cells(lines: Sequence[str]) -> bool:
+    """Tell a spreadsheet's tab-separated text from a log's, where a quote is just a character."""
+    if not any(line.startswith('"') or '\t"' in line for line in lines):
+        return False
+    reader = csv.reader(lines, delimiter="\t", strict=True)
+    try:
+        return not any("\t" in cell and "\n" in cell for row in reader for cell in row)
+    except csv.Error:
+        return False
