@@ -31,7 +31,7 @@ VIEWS = 2
 HEAD, TAIL = 4000, 1000  # symbols read at either end of a text
 OPENING = 128
 
-_LONG = 2500  # symbols from which a text has a second view
+_LONG = 2500  # bytes past which a text has a second view, made from its last so many
 _BIAS = 0.5
 _RUN_VALUE = 0.5
 _CATEGORY_VALUE = 0.5
@@ -55,7 +55,7 @@ def extract(rows: int, texts: Texts, categories: Texts, numbers: Float64Rows) ->
     """Give the features of `rows` messages. Each argument holds one field after another."""
     keys, strengths = _describe(rows, categories, numbers)
     lengths = texts.lengths
-    read = int(np.minimum(lengths, HEAD + TAIL).sum()) + TAIL * int((lengths > _LONG - 2).sum())
+    read = int(np.minimum(lengths, HEAD + TAIL).sum()) + TAIL * int((lengths > _LONG).sum())
     room = 3 * read + (OPENING + 2) * len(texts) + keys.size + VIEWS * rows + 1
     hashes, values = np.empty(room, np.uint32), np.empty(room, np.float32)
     bounds = np.zeros(VIEWS * rows + 1, np.int64)
@@ -98,7 +98,7 @@ def _extract(
 ) -> None:
     rows = len(bounds) // VIEWS
     seen = np.zeros(1 << _SEEN_BITS, np.uint32)
-    tokens = np.empty((HEAD + TAIL + 1, 3), np.int64)
+    tokens = np.empty((HEAD + TAIL + 1, 2), np.int64)
     count = 0
     for index in range(VIEWS * rows):
         row, whole = index // VIEWS, index % VIEWS == 0
@@ -106,12 +106,11 @@ def _extract(
         first = count = count + 1
         for field in range(len(starts) // rows):
             start, end = starts[field * rows + row], ends[field * rows + row]
-            if end - start > (0 if whole else _LONG - 2):
-                length = fold(data, start, end, table, symbols)
-                if whole or length > _LONG:
-                    count = _add_text(
-                        symbols, length, whole, field, tokens, seen, hashes, values, count
-                    )
+            if end - start > (0 if whole else _LONG):
+                length = fold(data, start if whole else end - _LONG, end, table, symbols)
+                count = _add_text(
+                    symbols, length, whole, field, tokens, seen, hashes, values, count
+                )
         _normalise(seen, hashes[first:count], values[first:count])
         for field in range(len(strengths) if whole else 0):
             hashes[count] = _hash(keys[field * rows + row], _salt(field, np.uint64(0)))
@@ -137,10 +136,8 @@ def _add_text(
     kept = min(length, head + TAIL)
     for index in range(head, kept if kept < length else 0):
         symbols[index] = symbols[index + length - kept]
-    for attempt in range(2):
-        found = split(symbols, 1, kept, tokens)
-        if attempt or not unmask(symbols, tokens, found):
-            break
+    unmask(symbols[:kept])
+    found = split(symbols[:kept], tokens)
     added, previous = hashes[start:], np.uint64(0)
     count = 2 * found
     for token in range(found):

@@ -5,9 +5,12 @@ Row 0 holds the weights, and row 1 the squared gradients from which AdaGrad take
 nothing that they teach their own weights can collide with a global one.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 
 from faust_sketch.algorithms.arrays import Float32Rows, Float32s, Uint32s
 from faust_sketch.algorithms.jit import subkernel
@@ -19,6 +22,22 @@ _SOFTENING = np.float32(1e-7)
 # Squared gradients fade over this many outright mistakes, so that steps never shrink to nothing.
 _MEMORY = 500.0
 _LARGEST_WEIGHT = np.float32(100)
+
+
+def _fetch(_typing: Any, row: Any, _slot: Any) -> Any:
+    """_prefetch(row, slot): start loading `row[slot]` into the cache, without waiting."""
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> None:
+        address = builder.gep(context.make_array(row)(context, builder, args[0]).data, [args[1]])
+        pointer, word = builder.bitcast(address, ir.IntType(8).as_pointer()), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, word, word, word])
+        prefetch = builder.module.declare_intrinsic("llvm.prefetch", [pointer.type], kind)
+        builder.call(prefetch, [pointer, word(0), word(2), word(1)])
+
+    return types.void(row, types.uint64), generate
+
+
+_prefetch: Any = intrinsic(_fetch)
 
 
 class Space(NamedTuple):
@@ -52,6 +71,7 @@ def locate(space: Space, feature: np.uint32) -> tuple[np.uint64, np.float32]:
 @subkernel
 def margin_of(weights: Float32Rows, space: Space, hashes: Uint32s, values: Float32s) -> float:
     """Give the log odds that one space adds."""
+    _preload(weights[0], space, hashes)
     total = np.float32(0)
     for index in range(len(hashes)):
         slot, sign = locate(space, hashes[index])
@@ -69,6 +89,7 @@ def descend(
     share: float,
 ) -> None:
     """Take `share` of a step against an error, which is the label less its probability."""
+    _preload(weights[1], space, hashes)
     part, kept = np.float32(share), np.float32(1 - share * error * error / _MEMORY)
     for index in range(len(hashes)):
         slot, sign = locate(space, hashes[index])
@@ -91,6 +112,13 @@ def shift(
     for index in range(len(hashes)):
         slot, sign = locate(space, hashes[index])
         weights[0, slot] = _bounded(weights[0, slot] + factor * sign * values[index])
+
+
+@subkernel
+def _preload(row: Float32s, space: Space, hashes: Uint32s) -> None:
+    """Ask for every slot at once: waiting for memory is most of what a margin costs."""
+    for index in range(len(hashes)):
+        _prefetch(row, locate(space, hashes[index])[0])
 
 
 @subkernel

@@ -6,8 +6,7 @@ from faust_sketch.algorithms.alphabet import DIGIT, FLAG_BITS, LETTER, MARK, SPA
 from faust_sketch.algorithms.arrays import Bytes, Int64Rows, Uint32s
 from faust_sketch.algorithms.jit import subkernel
 
-# The columns of a token: its hash, the position of its last symbol, and its shape.
-HASH, LAST, SHAPE = range(3)
+HASH, SHAPE = range(2)  # the columns of a token
 # A shape is the token's length in letters, plus this much for each of them that is a digit.
 PER_DIGIT = 1 << 20
 
@@ -16,7 +15,7 @@ _AT, _DOLLAR, _BANG, _BAR, _DOT = (ord(mark) << FLAG_BITS | MARK for mark in "@$
 _A, _S, _I = (ord(letter) << FLAG_BITS | LETTER for letter in "asi")
 _FEWEST_SPACED = 4
 
-# Positions are unsigned throughout, which spares numba's test for a negative index.
+# Positions are unsigned in the busiest loops, which spares numba's test for a negative index.
 _ONE = np.uint64(1)
 
 
@@ -28,6 +27,8 @@ def fold(data: Bytes, start: int, end: int, table: Uint32s, symbols: Uint32s) ->
     """
     symbols[0] = last = before_last = np.uint32(SPACE)
     position, count = np.uint64(start), _ONE
+    while position < np.uint64(end) and data[position] & 0xC0 == 0x80:  # inside a character
+        position += _ONE
     while position < np.uint64(end):
         point = np.uint64(data[position])
         position += _ONE
@@ -48,17 +49,16 @@ def fold(data: Bytes, start: int, end: int, table: Uint32s, symbols: Uint32s) ->
 
 
 @subkernel
-def split(symbols: Uint32s, start: int, end: int, tokens: Int64Rows) -> int:
-    """Write the tokens that end before `end - 1`, and count them. No branch depends on the text."""
+def split(symbols: Uint32s, tokens: Int64Rows) -> int:
+    """Write the tokens of folded text, and count them. No branch depends on the text."""
     count = word = shape = np.uint64(0)
-    for position in range(np.uint64(start), np.uint64(end - 1)):
+    for position in range(len(symbols) - 1):
         symbol = np.uint64(symbols[position])
-        word = (word << np.uint64(7) | word >> np.uint64(57)) ^ (
-            (symbol >> np.uint64(FLAG_BITS)) * _SPREAD
-        )
+        spread = (symbol >> np.uint64(FLAG_BITS)) * _SPREAD
+        word = (word << np.uint64(7) | word >> np.uint64(57)) ^ spread
         shape += (symbol & _ONE) + (symbol & np.uint64(DIGIT)) * np.uint64(PER_DIGIT // DIGIT)
-        tokens[count, HASH], tokens[count, LAST], tokens[count, SHAPE] = word, position, shape
-        goes_on = symbol & np.uint64(symbols[position + _ONE]) & np.uint64(LETTER)
+        tokens[count, HASH], tokens[count, SHAPE] = word, shape
+        goes_on = symbol & np.uint64(symbols[position + 1]) & np.uint64(LETTER)
         count += np.uint64(symbol != SPACE) - goes_on
         word &= -goes_on
         shape &= -goes_on
@@ -66,42 +66,59 @@ def split(symbols: Uint32s, start: int, end: int, tokens: Int64Rows) -> int:
 
 
 @subkernel
-def unmask(symbols: Uint32s, tokens: Int64Rows, count: int) -> bool:
-    """Rewrite "v.i.a.g.r.a", "f r e e" and "ca$h" as plain words. Say whether there were any."""
-    found = False
-    spaced, last = 0, -1
-    for token in range(count):
-        position, shape = tokens[token, LAST], tokens[token, SHAPE]
-        if (shape == 0) & (symbols[position + 1] & (LETTER | DIGIT) == LETTER):
-            found |= _replace_mark(symbols, position, tokens[min(token + 1, count - 1), LAST])
-        single = shape % PER_DIGIT == 1
-        follows = single & (position == last + 2)
-        if (spaced >= _FEWEST_SPACED) & (not follows) & (position > last + 1):
-            found |= _close_up(symbols, last, spaced)
-            spaced = 0
-        spaced = (spaced * follows + 1) if single else spaced
-        last = position if single else last
-    return _close_up(symbols, last, spaced) or found
+def unmask(symbols: Uint32s) -> None:
+    """Rewrite "v.i.a.g.r.a", "f r e e" and "ca$h" as plain words."""
+    # Looking first is several times faster, as it vectorises, and most texts have neither.
+    marks = runs = np.uint32(0)
+    for before in range(len(symbols) - 2):
+        marks |= _is_stand_in(symbols, before)
+    for before in range(len(symbols) - 2 * _FEWEST_SPACED):
+        runs |= _is_spaced_out(symbols, before)
+    for before in range(len(symbols) - 2 if marks else 0):
+        if _is_stand_in(symbols, before):
+            _replace_mark(symbols, before + 1)
+    for before in range(len(symbols) - 2 * _FEWEST_SPACED if runs else 0):
+        if _is_spaced_out(symbols, before):
+            _close_up(symbols, before + 1)
 
 
 @subkernel
-def _replace_mark(symbols: Uint32s, position: int, word_end: int) -> bool:
-    mark, inside = symbols[position], symbols[position - 1] & LETTER
+def _is_stand_in(symbols: Uint32s, before: int) -> np.uint32:
+    mark, follower = symbols[before + 1], symbols[before + 2]
+    alike = (mark == _AT) | (mark == _DOLLAR) | (mark == _BANG) | (mark == _BAR)
+    return np.uint32(alike & (follower & (LETTER | DIGIT) == LETTER))
+
+
+@subkernel
+def _is_spaced_out(symbols: Uint32s, before: int) -> np.uint32:
+    letters, gaps = np.uint32(LETTER), symbols[before]
+    for index in range(_FEWEST_SPACED):
+        letters &= symbols[before + 2 * index + 1]
+        gaps |= symbols[before + 2 * index + 2]
+    numbers = (symbols[before + 1] & symbols[before + 3] & DIGIT) // DIGIT
+    return np.uint32(letters & ~(gaps | numbers))
+
+
+@subkernel
+def _replace_mark(symbols: Uint32s, position: int) -> None:
+    mark, end = symbols[position], position + 1
     if mark == _DOLLAR:
         symbols[position] = _S
-    elif mark == _AT and inside and symbols[word_end + 1] != _DOT:  # not an address
-        symbols[position] = _A
-    elif (mark == _BANG) | (mark == _BAR) and inside:
+    elif symbols[position - 1] & LETTER and mark != _AT:
         symbols[position] = _I
-    return bool(symbols[position] != mark)
+    elif symbols[position - 1] & LETTER:
+        while symbols[end] & LETTER:
+            end += 1
+        is_address = symbols[end] == _DOT and symbols[end + 1] & LETTER
+        symbols[position] = _AT if is_address else _A
 
 
 @subkernel
-def _close_up(symbols: Uint32s, last: int, letters: int) -> bool:
+def _close_up(symbols: Uint32s, first: int) -> None:
     """Move letters that stand one apart together, leaving spaces behind them."""
-    first = last - 2 * (letters - 1)
-    if letters < _FEWEST_SPACED or symbols[first] & symbols[last] & DIGIT:
-        return False
+    last = first
+    while last + 3 < len(symbols) and symbols[last + 2] & ~symbols[last + 3] & LETTER:
+        last += 2
     for index in range(1, last - first + 1):
-        symbols[first + index] = symbols[first + 2 * index] if index < letters else SPACE
-    return True
+        source = first + 2 * index
+        symbols[first + index] = symbols[source] if source <= last else SPACE

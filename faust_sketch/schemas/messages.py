@@ -13,7 +13,7 @@ from faust_sketch.schemas.columns import Columns, Decoder
 from faust_sketch.schemas.mail import Mail, read_mail
 
 LONGEST_NAME = 1000  # characters in an id, a user or a category
-LONGEST_TEXT = 32_000  # of a longer one, half of this is kept from either end
+LONGEST_TEXT = 16_000  # of a longer one, half of this is kept from either end
 
 _LABELS = {
     **dict.fromkeys(["1", "1.0", "true", "spam"], SPAM),
@@ -143,5 +143,5 @@ def _clipped(texts: list[str]) -> list[str]:
 
 
 def _ends_of(text: str) -> str:
-    text, half = " ".join(text.split()), LONGEST_TEXT // 2
+    text, half = text.strip(), LONGEST_TEXT // 2
     return text if len(text) <= LONGEST_TEXT else f"{text[:half]} {text[-half:]}"
