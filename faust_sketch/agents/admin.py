@@ -49,11 +49,10 @@ class Admin:
         widths = {stage.name: await self.ensure(stage.topic) for stage in operator.sources}
         for stage in operator.sources:
             await self.ensure_changelog(topics.changelog(stage), widths[stage.name])
-        senders = max(widths[stage.name] for stage in operator.sources if stage.forwards)
-        width = await self.ensure(
-            topics.relay, min(senders, operator.gather.max_partitions), _RELAY
-        )
-        await self.ensure_changelog(topics.changelog(operator.gather), width)
+        if gather := operator.gather:
+            senders = max(widths[stage.name] for stage in operator.sources if stage.forwards)
+            width = await self.ensure(topics.relay, min(senders, gather.max_partitions), _RELAY)
+            await self.ensure_changelog(topics.changelog(gather), width)
         await self.ensure(operator.settings.output)
         await self.ensure(topics.dead_letters, 1)
 

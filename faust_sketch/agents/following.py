@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from faust_sketch.agents.services import Services
 from faust_sketch.errors import StateError
-from faust_sketch.operators.base import Follower
+from faust_sketch.operators.base import GatherStage
 from faust_sketch.runtime.following import Following
 from faust_sketch.runtime.topics import TopicNames
 
@@ -12,12 +12,11 @@ _WAIT = 0.5
 
 
 async def follow(
-    services: Services, topics: TopicNames, follower: Follower, on_up_to_date: Callable[[], None]
+    services: Services, topics: TopicNames, stage: GatherStage, on_up_to_date: Callable[[], None]
 ) -> None:
     """Read the gather stage's changelog for as long as the worker runs."""
-    stage = topics.operator.gather
     changelog = topics.changelog(stage)
-    following = Following(stage, follower)
+    following = Following(stage)
     connection = await services.connect()
     while True:
         wait = _WAIT if following.is_up_to_date else 0

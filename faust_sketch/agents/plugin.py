@@ -96,9 +96,9 @@ class Plugin(faust.Service):
         await asyncio.to_thread(compile_kernels)
         for topics in self._topics:
             self._let_read(topics, with_follower=False)
-            if follower := topics.operator.gather.follower:
+            if (gather := topics.operator.gather) and gather.follower:
                 release = partial(self._let_read, topics, with_follower=True)
-                self._services.spawn(follow(self._services, topics, follower, release))
+                self._services.spawn(follow(self._services, topics, gather, release))
         self._upkeep = Upkeep(self._services, admin, self._runners)
         self._upkeep.start()
 
@@ -120,7 +120,7 @@ class Plugin(faust.Service):
     def _gauges(self) -> Iterator[Gauge]:
         for topics in self._topics:
             operator = topics.operator
-            sources: list[Any] = [operator.gather.follower] if operator.gather.follower else []
+            sources: list[Any] = [operator.follower] if operator.follower else []
             for runner in self._runners:
                 if runner.topics is topics:
                     sources += runner.tasks.values()

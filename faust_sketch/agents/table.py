@@ -1,5 +1,6 @@
 """A stage's Faust table: whoever is assigned a partition of its changelog runs that partition."""
 
+import logging
 from collections.abc import Set
 from typing import Any
 
@@ -13,7 +14,7 @@ from faust_sketch.agents.stage import StageRunner
 class CheckpointTable(faust.Table[bytes, bytes]):
     """Its state is in the runner's tasks, out of reach of Faust's open table routes."""
 
-    logger = faust.Table.logger
+    logger = logging.getLogger("faust.sketch")
 
     def __init__(self, app: faust.App, runner: StageRunner) -> None:
         changelog = app.topic(runner.changelog, key_type=bytes, value_type=bytes, acks=False)

@@ -171,12 +171,17 @@ class Operator(ABC):
     name: str
     settings: OperatorSettings
     sources: list[SourceStage]
-    gather: GatherStage
+    gather: GatherStage | None = None
 
     @property
     def stages(self) -> list[SourceStage | GatherStage]:
         """Every stage, in the order that records pass through them."""
-        return [*self.sources, self.gather]
+        return [*self.sources, self.gather] if self.gather else [*self.sources]
+
+    @property
+    def follower(self) -> Follower | None:
+        """This worker's copy of the gather stage's state, if the operator keeps one."""
+        return self.gather.follower if self.gather else None
 
     @abstractmethod
     def replay(self, as_stream: bool) -> Replay:

@@ -1,9 +1,7 @@
 """Turn a pipeline's settings into operators."""
 
 from faust_sketch.errors import SettingsError
-from faust_sketch.operators.aggregate import AggregateOperator
 from faust_sketch.operators.base import Operator
-from faust_sketch.operators.classifier import ClassifierOperator
 from faust_sketch.schemas.aggregate import Aggregate
 from faust_sketch.schemas.classifier import Classifier
 from faust_sketch.schemas.pipeline import Pipeline
@@ -12,10 +10,15 @@ from faust_sketch.schemas.settings import suggest
 
 def build_operator(pipeline: Pipeline, name: str) -> Operator:
     """Make one of a pipeline's operators."""
+    # Imported on demand, since a worker compiles every kernel that has been imported.
     match settings := pipeline.operators.get(name):
         case Aggregate():
+            from faust_sketch.operators.aggregate import AggregateOperator
+
             return AggregateOperator(pipeline.name, name, settings)
         case Classifier():
+            from faust_sketch.operators.classifier import ClassifierOperator
+
             return ClassifierOperator(pipeline.name, name, settings)
     raise SettingsError(name, f"no such operator; {suggest(name, pipeline.operators)}")
 

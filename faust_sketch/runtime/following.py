@@ -1,6 +1,6 @@
 """Keep a follower up to date from the changelog of a gather stage that another worker may own."""
 
-from faust_sketch.operators.base import Follower, GatherStage, Parts
+from faust_sketch.operators.base import GatherStage, Parts
 from faust_sketch.runtime.broker import Fetch
 from faust_sketch.runtime.manifest import (
     Contents,
@@ -15,9 +15,10 @@ from faust_sketch.runtime.task import processor_parts
 class Following:
     """Reads a changelog from its start and never stops. Fetch from `offset` and call `step`."""
 
-    def __init__(self, stage: GatherStage, follower: Follower) -> None:
+    def __init__(self, stage: GatherStage) -> None:
+        assert stage.follower is not None
         self._fingerprint = spell_fingerprint(stage.fingerprint)
-        self._follower = follower
+        self._follower = stage.follower
         self.is_up_to_date = False
         self.start_over()
 

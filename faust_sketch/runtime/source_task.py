@@ -88,8 +88,10 @@ class SourceTask(Task[SourceStage, SourceProcessor]):
         )
 
     async def _targets(self) -> int:
+        if (gather := self.context.operator.gather) is None:
+            return 0
         partitions = await self.context.broker.partitions(self.context.topics.relay)
-        return min(partitions, self.context.operator.gather.max_partitions)
+        return min(partitions, gather.max_partitions)
 
     async def open(self) -> None:
         await super().open()

@@ -29,4 +29,5 @@ class TopicNames:
     @property
     def state(self) -> list[str]:
         """All that holds the operator's state."""
-        return [*map(self.changelog, self.operator.stages), self.relay]
+        changelogs = [self.changelog(stage) for stage in self.operator.stages]
+        return [*changelogs, self.relay] if self.operator.gather else changelogs
