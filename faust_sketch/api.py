@@ -9,6 +9,8 @@ from faust_sketch.algorithms.sketches import (
     TopKSketch,
 )
 from faust_sketch.errors import SketchError
+from faust_sketch.operators.classifier import Model
+from faust_sketch.runtime.replay import replay
 from faust_sketch.schemas.aggregate import Aggregate
 from faust_sketch.schemas.classifier import Classifier
 from faust_sketch.schemas.measures import Count, Distinct, Max, Mean, Min, Quantiles, Sum, TopK
@@ -25,6 +27,7 @@ __all__ = [
     "Max",
     "Mean",
     "Min",
+    "Model",
     "QuantileSketch",
     "Quantiles",
     "SketchError",
@@ -33,4 +36,5 @@ __all__ = [
     "TopKSketch",
     "attach",
     "read_pipeline",
+    "replay",
 ]

@@ -54,6 +54,8 @@ class Admin:
             width = await self.ensure(topics.relay, min(senders, gather.max_partitions), _RELAY)
             await self.ensure_changelog(topics.changelog(gather), width)
         await self.ensure(operator.settings.output)
+        for topic, config in operator.side_topics.items():
+            await self.ensure(topic, config=config)
         await self.ensure(topics.dead_letters, 1)
 
     async def exists(self, topic: str) -> bool:

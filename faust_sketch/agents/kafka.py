@@ -4,9 +4,11 @@ import asyncio
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from aiokafka import AIOKafkaProducer
+from aiokafka.errors import UnknownTopicOrPartitionError
 
 from faust_sketch.agents.connection import Connection, persist
 from faust_sketch.runtime.broker import Record
@@ -37,6 +39,9 @@ class Kafka(Connection):
         written = end_offset = 0
 
         async def attempt() -> tuple[int, int]:
+            if partition not in await self._producer.partitions_for(topic):
+                await self._producer.client.force_metadata_update()  # the topic has grown
+                raise UnknownTopicOrPartitionError(topic)
             batch = self._producer.create_batch()
             for key, value, headers in _from(records, written):
                 if not batch.append(timestamp=None, key=key, value=value, headers=list(headers)):
@@ -48,6 +53,13 @@ class Kafka(Connection):
             first_offset, count = await persist(f"write to {topic}", attempt)
             written, end_offset = written + count, first_offset + count
         return end_offset
+
+    async def store(self, topic: str, value: bytes) -> tuple[int, int]:
+        """Write one value to any partition, batched with others. Return where it went."""
+        place = await persist(
+            f"write to {topic}", partial(self._producer.send_and_wait, topic, value)
+        )
+        return place.partition, place.offset
 
     async def publish(self, topic: str, pairs: Sequence[tuple[bytes, bytes]]) -> None:
         """Write keys and values at least once, each to its key's partition."""

@@ -17,11 +17,13 @@ from faust_sketch.agents.upkeep import Upkeep
 from faust_sketch.algorithms.jit import compile_kernels
 from faust_sketch.errors import SettingsError
 from faust_sketch.metrics import OUTCOMES, Metrics
-from faust_sketch.operators.base import Gauge, SourceStage
+from faust_sketch.operators.base import Gauge
 from faust_sketch.operators.build import build_operators
+from faust_sketch.operators.classifier import ClassifierOperator
 from faust_sketch.runtime.topics import TopicNames
 from faust_sketch.schemas.pipeline import Pipeline, check_pipeline
 from faust_sketch.schemas.settings import OperatorSettings
+from faust_sketch.web.scoring import score_route
 from faust_sketch.web.server import WebServer
 
 _PORT_BESIDE_FAUST = 1000
@@ -71,6 +73,9 @@ class Plugin(faust.Service):
         ]
         for runner in self._runners:
             CheckpointTable(app, runner)
+            operator = runner.topics.operator
+            if isinstance(operator, ClassifierOperator) and runner.waits_for_follower:
+                self.web.routes.append(score_route(operator, self._store, runner.may_read.is_set))
         app.on_partitions_revoked.connect(self._hand_over)
         app.on_before_shutdown.connect(self._hand_over)
         app.add_dependency(self)
@@ -108,14 +113,16 @@ class Plugin(faust.Service):
 
     def _let_read(self, topics: TopicNames, with_follower: bool) -> None:
         for runner in self._runners:
-            waits = isinstance(runner.stage, SourceStage) and runner.stage.needs_follower
-            if runner.topics is topics and waits == with_follower:
+            if runner.topics is topics and runner.waits_for_follower == with_follower:
                 runner.may_read.set()
 
     async def _hand_over(self, *_: Any, **__: Any) -> None:
         await asyncio.gather(*(runner.pause() for runner in self._runners))
         if any(runner.tasks for runner in self._runners):
             await self._upkeep.commit()
+
+    async def _store(self, topic: str, value: bytes) -> tuple[int, int]:
+        return await self._services.kafka.store(topic, value)
 
     def _gauges(self) -> Iterator[Gauge]:
         for topics in self._topics:

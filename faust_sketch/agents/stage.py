@@ -59,6 +59,7 @@ class StageRunner:
         self.topic = stage.topic if isinstance(stage, SourceStage) else topics.relay
         self.changelog = topics.changelog(stage)
         self.tasks: dict[int, AnyTask] = {}
+        self.waits_for_follower = isinstance(stage, SourceStage) and stage.needs_follower
         self.may_read = asyncio.Event()
         self._services = services
         self._reclaim_after = app.conf.broker_heartbeat_interval

@@ -28,6 +28,7 @@ broker_option = click.option(
     callback=check_broker,
     help="Kafka's address, or several with commas between them.",
 )
+operator_option = click.option("--operator", help="Which classifier, if there are several.")
 port_option = click.option(
     "--port",
     type=click.IntRange(0, 65535),

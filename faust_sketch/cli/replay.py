@@ -3,12 +3,12 @@
 import re
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
 from faust_sketch.cli.files import ReadingProgress, file_options
-from faust_sketch.cli.options import pipeline_argument
+from faust_sketch.cli.options import operator_option, pipeline_argument
 from faust_sketch.cli.terminal import printable, say
 
 if TYPE_CHECKING:
@@ -21,8 +21,19 @@ if TYPE_CHECKING:
 @click.option(
     "--as-stream", is_flag=True, help="Apply `grace` as a worker would: rows can be late."
 )
+@click.option("--load-model", type=click.File("rb"), help="Start the classifier from this model.")
+@click.option("--save-model", type=click.File("wb", atomic=True), help="Save its model afterwards.")
+@operator_option
 @file_options
-def replay(pipeline: Path, files: tuple[str, ...], as_stream: bool, options: "FileOptions") -> None:
+def replay(
+    pipeline: Path,
+    files: tuple[str, ...],
+    as_stream: bool,
+    load_model: BinaryIO | None,
+    save_model: BinaryIO | None,
+    operator: str | None,
+    options: "FileOptions",
+) -> None:
     """Run a pipeline over files, with no broker.
 
     FILE is JSON Lines, a JSON array, CSV or TSV, gzipped or not; - is standard input. Final
@@ -31,7 +42,15 @@ def replay(pipeline: Path, files: tuple[str, ...], as_stream: bool, options: "Fi
     from faust_sketch.runtime.replay import FileRun
     from faust_sketch.schemas.pipeline import read_pipeline
 
-    run = FileRun(read_pipeline(pipeline), map(_topic_and_file, files), as_stream, options)
+    settings = read_pipeline(pipeline)
+    run = FileRun(settings, map(_topic_and_file, files), as_stream, options)
+    if load_model or save_model:
+        name, _ = settings.classifier(operator)
+        if name not in run.replays:
+            raise click.UsageError(f"no file was given for {name}, whose model is asked for")
+        classifier: Any = run.replays[name]
+    if load_model:
+        classifier.start_from(load_model.read())
     with ReadingProgress([file for _, file in run.files]) as progress:
         for results in run:
             progress.update()
@@ -40,6 +59,8 @@ def replay(pipeline: Path, files: tuple[str, ...], as_stream: bool, options: "Fi
                 click.echo("\n".join(printable(result.decode()) for result in results))
             elif results:
                 click.echo(b"\n".join(results))
+    if save_model:
+        save_model.write(classifier.model.to_bytes())
     problems = run.problems()
     say(*run.notes(), *problems)
     for name, tally in run.tallies.items():

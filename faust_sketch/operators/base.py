@@ -172,6 +172,8 @@ class Operator(ABC):
     settings: OperatorSettings
     sources: list[SourceStage]
     gather: GatherStage | None = None
+    # Topics that it needs beside its sources and its output, with the settings to create them with.
+    side_topics: Mapping[str, Mapping[str, str]] = {}
 
     @property
     def stages(self) -> list[SourceStage | GatherStage]:

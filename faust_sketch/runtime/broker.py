@@ -35,7 +35,7 @@ class Fetch(Batch):
         """Give these rows whole, or all rows, each after its offset."""
 
 
-class Broker(Protocol):
+class BrokerReader(Protocol):
     """Every call waits out passing faults. `BrokerError` means that retrying cannot help."""
 
     async def partitions(self, topic: str) -> int:
@@ -44,8 +44,17 @@ class Broker(Protocol):
     async def offset(self, topic: str, partition: int, at: str) -> int:
         """Find the offset at "earliest", "latest" or an ISO time."""
 
+    async def fetch_one(
+        self, topic: str, partition: int, offset: int, wait: float = 0
+    ) -> Fetch | None:
+        """Fetch from an offset, waiting some seconds for records. `None` if it is out of range."""
+
     def read(self, topic: str, partition: int, start: int, end: int) -> AsyncIterator[Fetch]:
         """Read from `start` to `end` or a little beyond, skipping what has been removed."""
+
+
+class Broker(BrokerReader, Protocol):
+    """Writes too."""
 
     async def append(self, topic: str, partition: int, records: Sequence[Record]) -> int:
         """Write records in order, at least once. Return the offset after the last."""

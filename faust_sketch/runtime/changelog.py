@@ -3,7 +3,6 @@
 import zlib
 from collections.abc import Mapping
 
-from faust_sketch.algorithms.hashing import hash_bytes
 from faust_sketch.errors import StateError
 from faust_sketch.operators.base import Parts
 from faust_sketch.runtime.broker import Broker, Record
@@ -37,15 +36,9 @@ class Changelog:
         self._epoch = self._sequence = 0
         self._restored_from: tuple[int, int] | None = None
         self._parts: dict[str, list[Chunk]] = {}
-        self._digests: dict[str, tuple[int, int] | None] = {}
         self._live: set[bytes] = set()
         self._superseded: set[bytes] = set()
         self.end_offset = 0
-
-    @property
-    def has_garbage(self) -> bool:
-        """Whether the next checkpoint will delete more than a manifest."""
-        return len(self._superseded) > 1
 
     async def restore(self) -> tuple[Position, dict[str, bytes]] | None:
         """Claim the partition, then read its newest checkpoint, if it ever had one."""
@@ -73,10 +66,8 @@ class Changelog:
         # 1. Delete what the checkpoint before this one superseded.
         records = [Record(key, None) for key in sorted(self._superseded)]
         # 2. Write the changed parts under new keys, so that compaction cannot touch the old ones.
-        digests = {}
         for name, data in parts.items():
-            digests[name] = self._digests.get(name) if data is None else hash_bytes(data)
-            if data is None or digests[name] == self._digests.get(name):
+            if data is None:
                 manifest.parts[name] = self._parts[name]
                 continue
             chunks = manifest.parts[name] = []
@@ -92,7 +83,7 @@ class Changelog:
         if self.end_offset != expected_end:
             raise FencedError
         self._superseded, self._live = self._live - manifest.keys(), manifest.keys()
-        self._parts, self._digests = manifest.parts, digests
+        self._parts = manifest.parts
         self._sequence += 1
 
     async def _read(self) -> tuple[Position, dict[str, bytes]] | None:

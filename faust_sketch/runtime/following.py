@@ -1,7 +1,8 @@
 """Keep a follower up to date from the changelog of a gather stage that another worker may own."""
 
+from faust_sketch.errors import StateError
 from faust_sketch.operators.base import GatherStage, Parts
-from faust_sketch.runtime.broker import Fetch
+from faust_sketch.runtime.broker import BrokerReader, Fetch
 from faust_sketch.runtime.manifest import (
     Contents,
     Manifest,
@@ -11,27 +12,42 @@ from faust_sketch.runtime.manifest import (
 )
 from faust_sketch.runtime.task import processor_parts
 
+_WAIT = 0.5
+
 
 class Following:
-    """Reads a changelog from its start and never stops. Fetch from `offset` and call `step`."""
+    """Reads a changelog from its start, and on for as long as `read_on` is called."""
 
-    def __init__(self, stage: GatherStage) -> None:
+    def __init__(self, stage: GatherStage, broker: BrokerReader, changelog: str) -> None:
         assert stage.follower is not None
         self._fingerprint = spell_fingerprint(stage.fingerprint)
         self._follower = stage.follower
+        self._broker = broker
+        self._changelog = changelog
         self.is_up_to_date = False
-        self.start_over()
+        self.relay_offset = 0  # how far the gather stage had read, in the state last followed
+        self._start_over()
 
-    def start_over(self, offset: int = 0) -> None:
+    async def read_on(self) -> None:
+        """Fetch once, and move the follower on if there is nothing more."""
+        broker, changelog = self._broker, self._changelog
+        fetch = await broker.fetch_one(changelog, 0, self._offset, _WAIT * self.is_up_to_date)
+        if fetch is not None:
+            self._take(fetch)
+        elif (earliest := await broker.offset(changelog, 0, "earliest")) > self._offset:
+            self._start_over(earliest)
+        elif await broker.offset(changelog, 0, "latest") < self._offset:
+            raise StateError("its newest records are gone")
+
+    def _start_over(self, offset: int = 0) -> None:
         """Read the whole changelog again. The follower keeps what it has until then."""
-        self.offset = offset
+        self._offset = offset
         self._contents = Contents()
         self._applied: Manifest | None = None
 
-    def step(self, fetch: Fetch) -> None:
-        """Take records, and move the follower on once there are no more."""
+    def _take(self, fetch: Fetch) -> None:
         self._contents.take(fetch.records())
-        self.offset = fetch.next_offset
+        self._offset = fetch.next_offset
         # Before the end, compaction may have removed chunks of the newest manifest so far.
         if fetch.next_offset < fetch.end_offset or (self.is_up_to_date and not len(fetch)):
             return
@@ -43,7 +59,7 @@ class Following:
         except MissingChunkError:
             if self._applied is None:
                 raise
-            self.start_over()
+            self._start_over()
 
     def _apply(self, manifest: Manifest) -> None:
         check_fingerprint(manifest.fingerprint, self._fingerprint)
@@ -58,4 +74,4 @@ class Following:
             for name, chunks in processor_parts(manifest.parts).items()
         }
         self._follower.follow(parts)
-        self._applied = manifest
+        self._applied, self.relay_offset = manifest, manifest.position.offset

@@ -64,6 +64,7 @@ class FileRun:
         given = {topic for topic, _ in self.files}
         self._runs = [_OperatorRun(each, as_stream) for each in operators if _topics(each) & given]
         self._unfed = [each for each in operators if each.settings.topic not in given]
+        self.replays = {run.operator.name: run.replay for run in self._runs}
         self.tallies = {run.operator.name: run.tally for run in self._runs}
 
     def __iter__(self) -> Iterator[list[bytes]]:
@@ -106,7 +107,7 @@ class _OperatorRun:
         label = [operator.settings.label] if isinstance(operator.settings, Classifier) else []
         self.labels = Census(label)
         self.census = Census(field for field in _fields(operator) if field not in label)
-        self._replay = operator.replay(as_stream)
+        self.replay = operator.replay(as_stream)
 
     def feed(self, file: str, rows: Rows) -> Effects:
         effects = Effects()
@@ -114,7 +115,7 @@ class _OperatorRun:
         if rows.topic == self.operator.settings.topic:
             self.census.look_at(rows)
         if rows.values:
-            self._replay.feed(rows.topic, rows, effects)
+            self.replay.feed(rows.topic, rows, effects)
         rejected = {rows.lines[row]: reason for row, reason in effects.rejected.items()}
         self.tally.reject(file, rows.unreadable | rejected)
         self.tally.late += len(effects.late)
@@ -123,7 +124,7 @@ class _OperatorRun:
 
     def finish(self) -> Effects:
         effects = Effects()
-        self._replay.finish(effects)
+        self.replay.finish(effects)
         return effects
 
 

@@ -13,6 +13,7 @@ from faust_sketch.errors import StateError
 from faust_sketch.operators.base import Effects, Moment, Parts, SourceProcessor, SourceStage
 from faust_sketch.runtime.broker import Fetch, Record
 from faust_sketch.runtime.dead_letters import dead_letters
+from faust_sketch.runtime.lookups import look_up
 from faust_sketch.runtime.manifest import Position
 from faust_sketch.runtime.relay import fragments
 from faust_sketch.runtime.task import Context, Task
@@ -108,6 +109,8 @@ class SourceTask(Task[SourceStage, SourceProcessor]):
 
     async def _process(self, fetch: Fetch) -> None:
         effects = Effects()
+        if places := self.processor.lookups(fetch):
+            await look_up(self.context.broker, fetch, places)
         self.processor.process(fetch, effects)
         late, rejected = len(effects.late), len(effects.rejected)
         self._outcomes.update(processed=len(fetch) - late - rejected, late=late, rejected=rejected)

@@ -77,7 +77,8 @@ class Task(ABC, Generic[StageType, ProcessorType]):
         self.note = ""  # committed with the changelog's offset, for the other partitions to read
         self._end_offset = 0
         self._caught_up = False
-        self._unsaved = False
+        self._unsaved = True
+        self._untidy = False  # one more checkpoint would delete what the last one superseded
         self._tick_at = self._save_at = 0.0
         self._labels = context.operator.name, stage.name
 
@@ -111,7 +112,8 @@ class Task(ABC, Generic[StageType, ProcessorType]):
             self._caught_up = fetch.next_offset >= fetch.end_offset
             if time.monotonic() >= self._tick_at or self._is_full():
                 await self._tick(fetch.now)
-                if self._unsaved and (time.monotonic() >= self._save_at or self._is_full()):
+                is_due = time.monotonic() >= self._save_at or self._is_full()
+                if is_due and (self._unsaved or self._untidy):
                     await self._checkpoint()
 
     async def flush(self) -> None:
@@ -119,7 +121,7 @@ class Task(ABC, Generic[StageType, ProcessorType]):
         self._caught_up = False  # as far as anyone knows now
         with self._explaining():
             await self._tick(time.time_ns() // 1_000_000)
-            while self._unsaved:
+            while self._unsaved or self._untidy:
                 await self._checkpoint()
 
     def doubt(self) -> None:
@@ -162,7 +164,7 @@ class Task(ABC, Generic[StageType, ProcessorType]):
             self.position.watermark = self.processor.watermark
             await self.changelog.save(self.position, state | self._snapshot())
             self.durable_offset = self.position.offset
-            self._unsaved = self.changelog.has_garbage
+            self._unsaved, self._untidy = False, self._unsaved
             self._save_at = started + self._interval(pause)
             await self._on_durable()
 

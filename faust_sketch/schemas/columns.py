@@ -67,7 +67,7 @@ class Columns:
         numbers = np.full(len(self), np.nan)
         for kind, rows, values in _by_type(self.values(field)):
             if kind in (int, float, bool):
-                numbers[rows] = _numeric_array(values)
+                numbers[rows] = _floats(values)
             elif kind is not type(None):
                 self.refuse(field, rows, "is not a number")
         return numbers
@@ -77,7 +77,9 @@ class Columns:
         times = np.full(len(self), NEVER)
         for kind, rows, values in _by_type(self.values(field)):
             if kind in (int, float):
-                times[rows] = from_epoch(_numeric_array(values), unit)
+                times[rows] = from_epoch(
+                    _integers(values) if kind is int else _floats(values), unit
+                )
             elif kind is str:
                 times[rows] = [from_iso(text, zone) for text in values]
             elif kind is type(None):
@@ -167,12 +169,19 @@ def _from_numeral(text: str) -> int | float | str | None:
     return float(text)
 
 
-def _numeric_array(numbers: list[Any]) -> Any:
-    """Keep integers as integers where they fit, since epoch nanoseconds do not fit a float."""
+def _floats(numbers: list[Any]) -> Float64s:
     try:
-        return np.array(numbers, np.int64 if type(numbers[0]) is int else np.float64)
-    except OverflowError:
+        return np.array(numbers, np.float64)
+    except OverflowError:  # an integer of hundreds of digits, which as text reads as infinity
         return np.array([str(number) for number in numbers], np.float64)
+
+
+def _integers(numbers: list[int]) -> Int64s:
+    """Convert without going through floats, which cannot hold epoch nanoseconds."""
+    try:
+        return np.array(numbers, np.int64)
+    except OverflowError:
+        return np.array([n if abs(n) < 2**63 else -(2**63) for n in numbers], np.int64)
 
 
 def _shown(value: object) -> str:

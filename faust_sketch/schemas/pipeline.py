@@ -21,6 +21,17 @@ class Pipeline:
     name: str
     operators: Mapping[str, OperatorSettings]
 
+    def classifier(self, name: str | None = None) -> tuple[str, Classifier]:
+        """Pick the named classifier, or the only one."""
+        found = {key: each for key, each in self.operators.items() if isinstance(each, Classifier)}
+        if not found:
+            raise SettingsError(self.name, "has no classifier; add [classifier.some_name]")
+        if name is None and len(found) == 1:
+            (name,) = found
+        if name not in found:
+            raise SettingsError("--operator", f"must name a classifier; {suggest(name, found)}")
+        return name, found[name]
+
 
 def check_pipeline(name: str, operators: Mapping[str, OperatorSettings]) -> Pipeline:
     """Check settings that were made in Python, as if they came from a file."""

@@ -41,7 +41,7 @@ def parse_duration(text: str) -> int:
 def from_epoch(numbers: NDArray[np.int64 | np.float64], unit: TimeUnit | None) -> Int64s:
     """Convert epoch numbers, telling their units apart by size unless `unit` is given."""
     if unit is None:
-        units = np.searchsorted(_NEXT_UNIT_FROM, np.abs(numbers), side="right")
+        units = np.searchsorted(_NEXT_UNIT_FROM, np.abs(numbers, dtype=np.float64), side="right")
     else:
         units = np.full(len(numbers), _UNITS.index(unit))
     if numbers.dtype == np.int64:

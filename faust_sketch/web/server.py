@@ -1,7 +1,6 @@
 """Serve metrics and health checks."""
 
 import logging
-import os
 from collections.abc import Callable
 
 from aiohttp import web
@@ -9,9 +8,11 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from faust_sketch.errors import SettingsError
 from faust_sketch.metrics import Metrics
-from faust_sketch.web.access import TOKEN_VARIABLE, guard
+from faust_sketch.web.access import guard, read_token
 
 logger = logging.getLogger(__name__)
+
+_LARGEST_BODY = 50_000_000  # above what mail servers accept
 
 
 class WebServer:
@@ -31,7 +32,9 @@ class WebServer:
 
     async def start(self, host: str, port: int) -> None:
         """Listen. Port 0 takes any free one."""
-        app = web.Application(middlewares=[guard(host, os.environ.get(TOKEN_VARIABLE))])
+        app = web.Application(
+            client_max_size=_LARGEST_BODY, middlewares=[guard(host, read_token())]
+        )
         app.add_routes(self.routes)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=2)
         await self._runner.setup()

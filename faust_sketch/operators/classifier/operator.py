@@ -10,6 +10,7 @@ from faust_sketch.operators.classifier.scoring import Predictor, Scorer
 from faust_sketch.operators.classifier.unreported import Unreported
 from faust_sketch.schemas.batch import Batch
 from faust_sketch.schemas.classifier import Classifier
+from faust_sketch.schemas.times import parse_duration
 
 # A label waits for two checkpoints, and must reach every worker within two seconds.
 _LABEL_CHECKPOINT_SECONDS = 0.25
@@ -48,10 +49,14 @@ class ClassifierOperator(Operator):
     """Every worker scores its own partitions with a copy of the one learner's model."""
 
     settings: Classifier
+    gather: GatherStage
 
     def __init__(self, pipeline: str, name: str, settings: Classifier) -> None:
         self.name, self.settings = name, settings
         self.posted_topic = f"{pipeline}.{name}.posted"
+        # Posted mail is kept for as long as its refs can be used.
+        retention = {"retention.ms": str(parse_duration(settings.label_horizon))}
+        self.side_topics = {self.posted_topic: retention}
         self._copy = ModelCopy(settings)
         self._posted = Predictor(name, settings, Origin.POSTED)
         topics: dict[int, str] = {Origin.TOPIC: settings.topic, Origin.POSTED: self.posted_topic}
