@@ -49,6 +49,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "help": "If it is not a comma, tab, semicolon or bar.",
     },
     "--quotes/--no-quotes": {"default": None, "help": "Whether double quotes enclose cells."},
+    "--decimal-comma/--decimal-point": {"default": None, "help": "How a table writes numbers."},
 }
 
 

@@ -25,7 +25,7 @@ __all__ = ["FileOptions", "RowFile", "Rows"]
 _BLOCK_BYTES = 1 << 20
 _GZIP = b"\x1f"  # no text begins with it, and a pipe may show no more than one byte
 _SPREAD_JSON = re.compile(rb'\s*(?:\[\s*[{\]]|\{[ \t]*\r?\n\s*")')
-_JSON_LINE = re.compile(rb'^\s*\{\s*["}]', re.MULTILINE)
+_JSON_LINE = re.compile(rb'^[ \t]*\{[ \t]*["}]', re.MULTILINE)
 
 
 class RowFile:

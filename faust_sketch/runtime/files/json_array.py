@@ -1,6 +1,7 @@
 """Read JSON whose rows are not one to a line: an array, or indented objects one after another."""
 
 import codecs
+import io
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -18,7 +19,9 @@ _KEEP_BYTES = "surrogateescape"  # so that what is not UTF-8 spoils its own row 
 def read_json_array(blocks: Iterable[bytes]) -> Iterator[Rows]:
     """Give each element's own text, with the line where it begins."""
     text, line, in_array = "", 1, False
-    for more in chain(codecs.iterdecode(blocks, "utf-8", _KEEP_BYTES), [""]):
+    unify_newlines = io.IncrementalNewlineDecoder(None, translate=True).decode
+    texts = map(unify_newlines, codecs.iterdecode(blocks, "utf-8", _KEEP_BYTES))
+    for more in chain(filter(None, texts), [""]):
         text += more
         rows, done = Rows.empty(), 0
         while (start := _skip_gap(text, done)) < len(text):

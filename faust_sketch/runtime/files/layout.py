@@ -5,9 +5,11 @@ import re
 import statistics
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import compress, count
 from typing import NamedTuple
 
 from faust_sketch.errors import InputError
+from faust_sketch.runtime.files.numerals import has_decimal_commas
 from faust_sketch.runtime.files.rows import FileOptions
 
 _DELIMITERS = "\t;,|"  # in order of preference: a comma is the likeliest to be part of a cell
@@ -23,6 +25,7 @@ class Layout(NamedTuple):
     delimiter: str
     quotes: bool
     padded: bool  # there are spaces beside the delimiters
+    decimal_comma: bool
     header: int  # its line, or 0
     names: list[str]
 
@@ -42,16 +45,20 @@ def find_layout(lines: Sequence[str], options: FileOptions, fields: Collection[s
         raise InputError(f"line {header} is blank or past the end; correct --header")
     names = [name.strip() for name in options.columns or sample[header]]
     names = [name if name in fields else _respell(name, names, spellings) for name in names]
-    for name, count in Counter(filter(None, names)).items():
-        if count > 1:
-            raise InputError(f"{count} columns are named {name!r}; rename one")
+    for name, times in Counter(filter(None, names)).items():
+        if times > 1:
+            raise InputError(f"{times} columns are named {name!r}; rename one")
 
     quotes = options.quotes
     if quotes is None:
         quotes = delimiter != "\t" or (header > 0 and _quotes_enclose_cells(lines))
     beside = rf" {re.escape(delimiter)}|{re.escape(delimiter)} "
     padded = header > 0 and re.search(beside, lines[header - 1]) is not None
-    return Layout(delimiter, quotes, padded, header, names)
+    decimal_comma = options.decimal_comma
+    if decimal_comma is None:
+        cells = (cell.strip('" \n') for line in lines for cell in line.split(";"))
+        decimal_comma = delimiter == ";" and has_decimal_commas(cells)
+    return Layout(delimiter, quotes, padded, decimal_comma, header, names)
 
 
 def _split(lines: Sequence[str], delimiter: str) -> Sample:
@@ -83,8 +90,10 @@ def _find_header(sample: Sample, spellings: Collection[str]) -> int:
         raise InputError(f"its first {_LINES_SEARCHED} lines are blank; pass --header LINE")
     # A data frame's index is a first column with no name.
     filled = {line: 1 + sum(map(bool, row[1:])) for line, row in sample.items()}
-    usual = statistics.median_low(filled.values())
-    line = max(sample, key=lambda n: (_named(sample[n], spellings), filled[n] >= usual))
+    reach = {line: max(compress(count(), row)) for line, row in sample.items()}
+    usual = statistics.median_low(filled.values()), max(statistics.multimode(reach.values()))
+    is_full = {line: filled[line] >= usual[0] and reach[line] >= usual[1] for line in sample}
+    line = max(sample, key=lambda line: (_named(sample[line], spellings), is_full[line]))
     header, below = sample[line], [row for n, row in sample.items() if n > line]
     recurs = any(
         name and name == cell
@@ -92,7 +101,8 @@ def _find_header(sample: Sample, spellings: Collection[str]) -> int:
         if row != header
         for name, cell in zip(header, row, strict=False)
     )
-    if not _named(header, spellings) and (recurs or any(map(_DATA.fullmatch, header))):
+    is_doubtful = recurs or any(map(_DATA.fullmatch, header)) or (spellings and not below)
+    if is_doubtful and not _named(header, spellings):
         raise InputError(
             f"line {line} looks like data, not column names; name the columns with "
             "--columns A,B,... or give the header's line with --header"

@@ -23,6 +23,7 @@ class FileOptions:
     header: int | None = None  # the line with the column names
     columns: Sequence[str] = ()  # names for a table that has none, or in place of its own
     quotes: bool | None = None  # whether a table's double quotes enclose cells
+    decimal_comma: bool | None = None  # whether a table writes 1250.5 as 1.250,5
 
 
 @dataclass

@@ -9,6 +9,7 @@ import msgspec
 from faust_sketch.errors import InputError
 from faust_sketch.runtime.files.layout import Layout, find_layout
 from faust_sketch.runtime.files.lines import split_lines
+from faust_sketch.runtime.files.numerals import with_decimal_point
 from faust_sketch.runtime.files.rows import LONGEST_ROW, TOO_LONG, FileOptions, Rows
 
 _BATCH_BYTES = 1 << 20
@@ -94,4 +95,6 @@ def _read_cells(lines: Iterable[str], layout: Layout) -> Iterator[tuple[int, lis
             lost = f", which runs on to line {last}" * (last > line)
             yield line, f"has a stray double quote{lost}; mend it, or pass --no-quotes"
         else:
-            yield line, [cell.strip(" ") for cell in cells] if layout.padded else cells
+            if layout.padded:
+                cells = [cell.strip(" ") for cell in cells]
+            yield line, list(map(with_decimal_point, cells)) if layout.decimal_comma else cells
