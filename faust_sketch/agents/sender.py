@@ -21,7 +21,9 @@ class Sender:
     @classmethod
     async def open(cls, kafka: Kafka, topic: str, partitions: int | None = None) -> Self:
         """Create the topic if it is missing, by default as wide as the broker likes."""
-        return cls(kafka, topic, await Admin(kafka).ensure(topic, *filter(None, [partitions])))
+        admin = Admin(kafka)
+        width = await (admin.ensure(topic, partitions) if partitions else admin.ensure(topic))
+        return cls(kafka, topic, width)
 
     async def send(self, values: Sequence[bytes | None]) -> None:
         """Return once Kafka has them all."""

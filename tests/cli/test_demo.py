@@ -1,0 +1,61 @@
+import json
+import re
+import signal
+import subprocess
+import sys
+from random import Random
+
+from faust_sketch.cli.demo import invent
+from faust_sketch.cli.demo.board import Board
+from faust_sketch.cli.demo.source import PIPELINE, SPAM, TRAFFIC
+from faust_sketch.runtime.replay import replay
+from tests.cluster import Worker, free_port
+
+DEMO = [sys.executable, "-m", "faust_sketch", "demo"]
+
+
+def board_after(topic, rows, tmp_path):
+    (tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    board = Board()
+    take = board.take_result if topic == TRAFFIC.topic else board.take_prediction
+    take(b'{"from": "someone else"}')
+    for result in replay(PIPELINE, {topic: tmp_path / "rows.jsonl"}):
+        take(json.dumps(result).encode())
+    return board
+
+
+def test_a_timed_run_shows_windows_and_verdicts_and_nothing_else():
+    done = subprocess.run([*DEMO, "--seconds", "10", "--port", "0"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert re.search(r"^window .*, site shop, requests \d+, visitors \d+", done.stdout, re.M)
+    assert re.search(r"^mailbox legal, .* scam \d+%", done.stdout, re.M)
+    assert re.fullmatch(
+        r"(Compiling kernels.*\n)?.*keeps nothing on disk\.\n"
+        r"Ready.*http://127\.0\.0\.1:\d+/metrics\nSent \d+ requests.*\n",
+        done.stderr,
+    )
+
+
+def test_it_serves_metrics_and_stops_cleanly_on_ctrl_c():
+    port = free_port()
+    with Worker([*DEMO, "--port", str(port)], port) as demo:
+        demo.wait_for(lambda: demo.metric("records_total", outcome="processed"), 240)
+        demo.process.send_signal(signal.SIGINT)
+        assert demo.wait_for_exit() == 0
+        assert demo.log.splitlines()[-1].startswith("Sent "), demo.log
+        assert not re.search("Traceback|WARNING|ERROR", demo.log)
+
+
+def test_mailboxes_get_their_own_verdicts_on_newsletters(tmp_path):
+    random = Random(1)
+    mail = (invent.mail(random) for _ in range(2000))
+    board = board_after(SPAM.topic, [row | {"label": label} for row, label in mail], tmp_path)
+    for mailbox, _, *shares in board.mailboxes():
+        work, newsletter, scam = (int(share.rstrip("%")) > 50 for share in shares)
+        assert (work, newsletter, scam) == (False, invent.DISLIKES_NEWSLETTERS[mailbox], True)
+
+
+def test_the_board_shows_text_from_the_topic_as_text(tmp_path):
+    row = invent.request(Random(1), 1_700_000_000) | {"site": "\x1b[2J"}
+    ((_, site, requests, *_),) = board_after(TRAFFIC.topic, [row], tmp_path).windows(final=True)
+    assert (site, requests) == (r"\u001b[2J", "1")
