@@ -2,6 +2,8 @@
 
 import hmac
 import ipaddress
+import os
+from pathlib import Path
 
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
@@ -9,8 +11,26 @@ from aiohttp.typedefs import Handler, Middleware
 from faust_sketch.errors import SettingsError
 
 TOKEN_VARIABLE = "FAUST_SKETCH_TOKEN"
+TOKEN_FILE_VARIABLE = "FAUST_SKETCH_TOKEN_FILE"
 
 _OPEN_PATHS = ("/health", "/ready")
+
+
+def read_token() -> str | None:
+    """Take the token from the environment, or from the file that it names."""
+    token, path = os.environ.get(TOKEN_VARIABLE), os.environ.get(TOKEN_FILE_VARIABLE)
+    if not path:
+        return token
+    if token:
+        raise SettingsError(TOKEN_FILE_VARIABLE, f"is set, and so is {TOKEN_VARIABLE}; unset one")
+    try:
+        token = Path(path).read_text(encoding="utf-8-sig").strip()
+    except (OSError, UnicodeDecodeError) as error:
+        cause = getattr(error, "strerror", "not UTF-8")
+        raise SettingsError(TOKEN_FILE_VARIABLE, f"cannot read {path}: {cause}") from None
+    if len(token.splitlines()) != 1:
+        raise SettingsError(TOKEN_FILE_VARIABLE, f"write a secret in {path}, on one line")
+    return token
 
 
 def guard(host: str, token: str | None) -> Middleware:
