@@ -34,10 +34,11 @@ from faust_sketch.algorithms.trust import doubt_after, join_crowd
 from faust_sketch.algorithms.weights import Space, descend, margin_of, shift, spaces_of
 
 VERSION, READY, FLAGGED, LEARNT = range(4)  # the columns of `outcomes`
-TAIL_HANDICAP = 3.0  # log odds by which a message's end must look worse than the whole to count
+TAIL_HANDICAP = 2.0  # log odds by which a message's end must look worse than the whole to count
 
 _NEGLIGIBLE = 2e-3  # an error that is not worth a step
 _PRESUMED_SHARE = 0.4
+_PAYOUT = 0.8  # of a reported spam's error. At 1, unreported spam could cancel every report.
 _MOST_ALLOWANCE = 50.0
 _CLEARANCE = 1.0  # log odds past the threshold to which a correction moves its message
 _FARTHEST_THRESHOLD = 15.0
@@ -105,14 +106,14 @@ def score_then_learn(
             share = max(join_crowd(crowd, user, doubt), 1.0 * (user == ANONYMOUS))
             outcomes[row, LEARNT] = 1
         totals[label] += 1
-        balance = 1 - scores[row] if label == SPAM else -_probability(margin)
+        balance = _PAYOUT * (1 - scores[row]) if label == SPAM else -_probability(margin)
         totals[ALLOWANCE] = min(max(totals[ALLOWANCE] + share * balance, -1.0), _MOST_ALLOWANCE)
         if label == GOOD and ready and false_positive_rate:
             _track(totals, flagged, false_positive_rate, share)
 
         # 3. Learn.
-        spaces = spaces_of(weights, has_users, salt if label != PRESUMED_GOOD else 0)
-        _learn(weights, spaces, features, bias_only, margins, label == SPAM, share)
+        spaces = spaces_of(weights, has_users, salt)
+        _learn(weights, spaces, features, bias_only, margins, label, share)
         if known and not (bias_only and salt):
             _correct(weights, spaces, features, label, bar)
 
@@ -143,15 +144,21 @@ def _learn(
     features: Features,
     bias_only: bool,
     margins: Float64Rows,
-    is_spam: bool,
+    label: int,
     share: float,
 ) -> None:
-    """Step on each view: by `share` for everyone, and in full for the user."""
+    """Step on each view: by `share` for everyone, and in full for a user who gave the label.
+
+    The global weights answer for their own error, since they are all that a new user has. The
+    personal ones learn what is left.
+    """
+    shares = share, share if label == PRESUMED_GOOD else 1.0
     for view in range(VIEWS):
-        error = is_spam - _probability(margins[view, 0] + margins[view, 1])
-        for owner in range(2 if abs(error) > _NEGLIGIBLE else 0):
-            hashes, values = _part(features, view, spaces[owner], bias_only and owner == 1)
-            descend(weights, spaces[owner], hashes, values, error, 1.0 if owner else share)
+        for owner in range(2):
+            error = (label == SPAM) - _probability(margins[view, 0] + owner * margins[view, 1])
+            if abs(error) > _NEGLIGIBLE:
+                hashes, values = _part(features, view, spaces[owner], bias_only and owner == 1)
+                descend(weights, spaces[owner], hashes, values, error, shares[owner])
 
 
 @subkernel

@@ -70,8 +70,8 @@ def is_ready(totals: Float64s, ready_after: int) -> bool:
 def shortfall(totals: Float64s) -> int:
     """Say about how many unreported messages would be learnt now, or -1 if good labels suffice.
 
-    The allowance is the error on reported spam less the error on good mail. Presumption stops at
-    that balance, so spam that nobody reports cannot outweigh the spam that someone does.
+    Errors on reported spam pay into an allowance, and errors on good mail draw on it. So spam that
+    nobody reports cannot outweigh the spam that someone does.
     """
     if totals[GOOD] * _SPAM_PER_GOOD > totals[SPAM]:
         return -1
@@ -100,4 +100,4 @@ def contributions(
     for owner in range(2 if salt else 1):
         for index in range(len(hashes)):
             slot, sign = locate(spaces[owner], hashes[index])
-            parts[owner, index] = weights[0, slot] * sign * values[index] * spaces[owner].scale
+            parts[owner, index] = weights[0, slot] * sign * values[index]

@@ -16,9 +16,10 @@ from faust_sketch.algorithms.arrays import Float32Rows, Float32s, Uint32s
 from faust_sketch.algorithms.jit import subkernel
 
 _GLOBAL_SALT = np.uint64(0x9E3779B97F4A7C15)
-_PERSONAL_SCALE = 0.5
 _RATE = np.float32(0.5)
-_SOFTENING = np.float32(1e-7)
+_GLOBAL_SOFTENING = 1e-7
+# Users share slots, so each writes little unless the model was clearly wrong about their mail.
+_PERSONAL_SOFTENING = 1e-3
 # Squared gradients fade over this many outright mistakes, so that steps never shrink to nothing.
 _MEMORY = 500.0
 _LARGEST_WEIGHT = np.float32(100)
@@ -41,12 +42,12 @@ _prefetch: Any = intrinsic(_fetch)
 
 
 class Space(NamedTuple):
-    """Where in the vector one model's weights are, and how much they count."""
+    """Where in the vector one model's weights are, and how readily they move."""
 
     salt: np.uint64  # odd
     first: np.uint64
     mask: np.uint64
-    scale: float
+    softening: float  # a squared gradient below which steps shrink
 
 
 @subkernel
@@ -55,8 +56,8 @@ def spaces_of(weights: Float32Rows, has_users: bool, salt: int) -> tuple[Space, 
     size = np.uint64(weights.shape[1] >> has_users)
     mask = size - np.uint64(1)
     return (
-        Space(_GLOBAL_SALT, np.uint64(0), mask, 1.0),
-        Space(np.uint64(salt), size * np.uint64(has_users), mask, _PERSONAL_SCALE),
+        Space(_GLOBAL_SALT, np.uint64(0), mask, _GLOBAL_SOFTENING),
+        Space(np.uint64(salt), size * np.uint64(has_users), mask, _PERSONAL_SOFTENING),
     )
 
 
@@ -76,7 +77,7 @@ def margin_of(weights: Float32Rows, space: Space, hashes: Uint32s, values: Float
     for index in range(len(hashes)):
         slot, sign = locate(space, hashes[index])
         total += weights[0, slot] * (sign * values[index])
-    return float(total * space.scale)
+    return float(total)
 
 
 @subkernel
@@ -95,7 +96,9 @@ def descend(
         slot, sign = locate(space, hashes[index])
         gradient = np.float32(error) * sign * values[index]
         squares = weights[1, slot] * kept
-        step = _RATE * gradient / np.sqrt(squares + gradient * gradient + _SOFTENING)
+        step = (
+            _RATE * gradient / np.sqrt(squares + gradient * gradient + np.float32(space.softening))
+        )
         weights[0, slot] = _bounded(weights[0, slot] + part * step)
         weights[1, slot] = squares + part * gradient * gradient
 
@@ -108,7 +111,7 @@ def shift(
     length = 0.0
     for index in range(len(values)):
         length += values[index] ** 2
-    factor = np.float32(change / (length * space.scale))
+    factor = np.float32(change / length)
     for index in range(len(hashes)):
         slot, sign = locate(space, hashes[index])
         weights[0, slot] = _bounded(weights[0, slot] + factor * sign * values[index])

@@ -12,7 +12,7 @@ from faust_sketch.schemas.times import parse_duration
 Bits = Annotated[
     int, Meta(ge=10, le=26, description="a whole number from 10 to 26: there are 2^bits weights")
 ]
-Threshold = Annotated[float, Meta(gt=0, lt=1, description="a score between 0 and 1, such as 0.8")]
+Threshold = Annotated[float, Meta(gt=0, lt=1, description="a score between 0 and 1, such as 0.9")]
 Rate = Annotated[float, Meta(gt=0, le=0.5, description="a share of up to 0.5, such as 0.01")]
 Count = Annotated[int, Meta(ge=1, le=10**9, description="a whole number from 1, such as 50")]
 
@@ -32,7 +32,7 @@ class Classifier(OperatorSettings, frozen=True, kw_only=True):
     email: Field | None = None
     bits: Bits = 22
     personalise: Literal["features", "bias"] = "features"
-    threshold: Threshold = 0.8
+    threshold: Threshold = 0.85
     false_positive_rate: Rate | None = None
     ready_after: Count = 5
     label_horizon: Duration = "7d"
@@ -44,6 +44,11 @@ class Classifier(OperatorSettings, frozen=True, kw_only=True):
     def inputs(self) -> list[str]:
         """The fields that a score depends on."""
         return [*self.text, *self.numbers, *self.categories, *filter(None, [self.email])]
+
+    @property
+    def fields(self) -> list[str]:
+        """Every field of a labelled message."""
+        return [*filter(None, [self.id, self.user]), self.label, *self.inputs]
 
     @property
     def fingerprint(self) -> dict[str, object]:

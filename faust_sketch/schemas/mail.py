@@ -130,6 +130,6 @@ def _decode(data: bytes, charset: str | None) -> str:
             return data.decode()
         except UnicodeDecodeError:
             pass
-    if name not in _CHARSETS or name == "ascii" or name.endswith("_codec") or name == "rot_13":
+    if name not in _CHARSETS or name in ("ascii", "utf_8", "rot_13") or name.endswith("_codec"):
         name = "cp1252"
     return data.decode(name, "replace").encode(errors="replace").decode()

@@ -67,8 +67,7 @@ class MessageReader:
 
     def __init__(self, settings: Classifier, also: Sequence[str] = ()) -> None:
         self._settings = settings
-        named = filter(None, [settings.id, settings.user, settings.label])
-        self.decode = Decoder([*named, *settings.inputs, *also]).decode
+        self.decode = Decoder([*settings.fields, *also]).decode
 
     def _bare(self, columns: Columns) -> list[int]:
         """List the rows that have none of the input fields."""

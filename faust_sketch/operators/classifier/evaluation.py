@@ -1,7 +1,7 @@
 """Test-then-train over labelled rows: the global model beside the personalised one."""
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
@@ -17,7 +17,9 @@ from faust_sketch.schemas.batch import Batch
 from faust_sketch.schemas.classifier import Classifier
 from faust_sketch.schemas.messages import Lesson
 
-_LEARNING_POINTS = 50
+Rows = TypeVar("Rows", bound=Batch)
+
+_LEARNING_POINTS = 40
 
 
 class Result(NamedTuple):
@@ -40,10 +42,13 @@ class Report(NamedTuple):
 
 def evaluate(
     settings: Classifier,
-    batches: Iterable[Batch],
-    on_rejected: Callable[[Batch, dict[int, str]], None] | None = None,
+    batches: Iterable[Rows],
+    on_read: Callable[[Rows, dict[int, str]], None] | None = None,
 ) -> Report:
-    """Score each labelled row and then learn from it. Ten bytes are kept per row and model."""
+    """Score each labelled row and then learn from it. Ten bytes are kept per row and model.
+
+    `on_read` is given each batch, and the reasons for which rows of it were rejected.
+    """
     alone = msgspec.structs.replace(settings, user=None, personalise="features")
     engines = {"global": Engine(alone)}
     if settings.user:
@@ -54,8 +59,8 @@ def evaluate(
     spam, unlabelled, rejected = [np.empty(0, np.bool_)], 0, 0
     for batch in batches:
         lesson, rows = reader.read(batch, effects := Effects())
-        if effects.rejected and on_rejected:
-            on_rejected(batch, effects.rejected)
+        if on_read:
+            on_read(batch, effects.rejected)
         lesson = lesson.take(np.flatnonzero(np.not_equal(lesson.labels, UNLABELLED)).tolist())
         rejected += len(effects.rejected)
         unlabelled += len(rows) - len(lesson.labels)

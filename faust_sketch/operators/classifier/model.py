@@ -33,7 +33,7 @@ class Verdict(NamedTuple):
 class Model:
     """Scores and learns as a worker does, and shares its file format.
 
-    >>> model = Model.untrained(text=["text"], bits=16, ready_after=1)
+    >>> model = Model.untrained(text=["text"], bits=16, ready_after=1, threshold=0.6)
     >>> model.learn([{"text": "cheap pills now", "label": 1}, {"text": "lunch?", "label": 0}])
     >>> model.score({"text": "CHEAP P1LLS N0W"}).label, model.version
     (True, 2)
