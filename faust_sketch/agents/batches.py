@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
-from itertools import chain, dropwhile
+from itertools import chain, dropwhile, islice
 from operator import attrgetter
 from typing import Any
 
@@ -12,6 +12,7 @@ from aiokafka.record.memory_records import MemoryRecords
 from faust_sketch.algorithms.arrays import Int64s
 from faust_sketch.errors import BrokerError
 from faust_sketch.runtime.broker import Fetch, Record
+from faust_sketch.schemas.parcel import Parcel
 
 # A fetch that unpacks to more is cut short, and the rest is fetched again.
 _MOST_BYTES = 16_000_000
@@ -50,6 +51,19 @@ class KafkaFetch(Fetch):
             (-1 if stamp is None else stamp for stamp in stamps), np.int64, len(self)
         )
 
+    def whole(self) -> Parcel:
+        records = list(islice(self._records(), len(self)))
+        keys, headers = (list(map(attrgetter(name), records)) for name in ("key", "headers"))
+        stamps = list(map(attrgetter("timestamp"), records))
+        if None in stamps:
+            stamps = self.timestamps().tolist()
+        return Parcel(
+            self.values,
+            np.array(stamps, np.int64).tobytes(),
+            keys if keys.count(None) < len(keys) else (),
+            headers if any(headers) else (),
+        )
+
     def records(self, rows: Container[int] | None = None) -> Iterator[tuple[int, Record]]:
         for row, record in zip(range(len(self)), self._records(), strict=False):
             if rows is None or row in rows:
@@ -72,6 +86,7 @@ class KafkaFetch(Fetch):
             if batch.is_control_batch or (batch.is_transactional and batch.producer_id in aborting):
                 yield batch, iter(())
             elif batch.base_offset < self.start:
-                yield batch, dropwhile(lambda record: record.offset < self.start, batch)
+                # `chain` puts off unpacking, after which the checksum can no longer be checked.
+                yield batch, dropwhile(lambda record: record.offset < self.start, chain(batch))
             else:
                 yield batch, batch
