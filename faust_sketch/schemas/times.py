@@ -17,7 +17,7 @@ NEVER = -(2**62)  # before every instant; also stands for a time that could not 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 _EARLIEST, _LATEST = (
-    (datetime(year, 1, 1, tzinfo=UTC) - _EPOCH) // _MILLISECOND for year in (1000, 9000)
+    (datetime(year, 1, 1, tzinfo=UTC) - _EPOCH) // _MILLISECOND for year in (1700, 9000)
 )
 _UNITS: tuple[TimeUnit, ...] = ("s", "ms", "us", "ns")
 _NEXT_UNIT_FROM = np.array([1e11, 1e14, 1e17])  # 1e11 is the year 5138 in s, and 1973 in ms
