@@ -31,6 +31,25 @@ class MemoryFetch(Fetch):
         return (entry for row, entry in enumerate(self.entries) if rows is None or row in rows)
 
 
+class MemoryTransactions:
+    """What is not committed is never seen."""
+
+    def __init__(self, broker):
+        self._broker = broker
+        self._pending = defaultdict(list)
+
+    async def write(self, topic, partition, records):
+        self._broker._spend()
+        self._pending[topic] += [Record(None, value) for value in records.values]
+        return self._broker.ends[topic] + len(self._pending[topic]) - 1
+
+    async def commit(self):
+        self._broker._spend()
+        while self._pending:
+            self._broker.write(*self._pending.popitem())
+        self._broker._spend()  # committed, but not acknowledged
+
+
 class MemoryBroker:
     """Every topic has one partition. `writes_left` counts down to a crash."""
 
@@ -91,6 +110,9 @@ class MemoryBroker:
 
     async def publish(self, topic, pairs):
         await self.append(topic, 0, [Record(*pair) for pair in pairs])
+
+    async def transactions(self, name):
+        return MemoryTransactions(self)
 
     def _spend(self):
         self.writes_left -= 1

@@ -16,6 +16,7 @@ logger = logging.getLogger(__name__)
 
 _BROKER_DEFAULT = -1
 _TIMEOUT_MS = 30_000
+_TOPIC = 2  # as a kind of resource
 # Compaction leaves the newest segment alone, and a restore has to read it: keep segments small.
 _CHANGELOG = {
     "cleanup.policy": "compact",
@@ -53,6 +54,8 @@ class Admin:
             senders = max(widths[stage.name] for stage in operator.sources if stage.forwards)
             width = await self.ensure(topics.relay, min(senders, gather.max_partitions), _RELAY)
             await self.ensure_changelog(topics.changelog(gather), width)
+            if gather.passes_on:
+                await self.ensure_changelog(topics.receipts, width)
         await self.ensure(operator.settings.output)
         for topic, config in operator.side_topics.items():
             await self.ensure(topic, config=config)
@@ -83,6 +86,12 @@ class Admin:
 
     async def ensure_changelog(self, topic: str, partitions: int) -> None:
         """Create or grow a changelog, which needs a partition for each of its source's."""
+        if await self.exists(topic) and "delete" in await self._cleanup_policy(topic):
+            # As when a broker makes a deleted topic again, because a running worker asked for it.
+            raise BrokerError(
+                f"{topic} holds state, which Kafka would delete by age; "
+                "set its cleanup.policy to compact"
+            )
         if await self.ensure(topic, partitions, _CHANGELOG) < partitions:
             request = admin.CreatePartitionsRequest(
                 [(topic, (partitions, None))], _TIMEOUT_MS, False
@@ -123,6 +132,16 @@ class Admin:
         for topic in topics.state:
             request = admin.DeleteTopicsRequest([topic], _TIMEOUT_MS)
             await self._ask(f"delete {topic}", request, errors.UnknownTopicOrPartitionError)
+
+    async def _cleanup_policy(self, topic: str) -> str:
+        """Give nothing if the broker will not say: a worker needs no right to ask."""
+        client = self._connection.client
+        request = admin.DescribeConfigsRequest([(_TOPIC, topic, ["cleanup.policy"])])
+        try:
+            response = await client.send(client.get_random_node(), request)
+        except errors.KafkaError:
+            return ""
+        return "".join(value for _, value, *_ in response.resources[0][-1])
 
     async def _ask(self, what: str, request: Any, harmless: Any) -> None:
         client = self._connection.client

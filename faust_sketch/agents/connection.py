@@ -103,7 +103,7 @@ class Connection:
             check(error_code, topic)
             return int(offset)
 
-        offset = await self._ask_leader(topic, partition, attempt)
+        offset = await self.ask_leader(topic, partition, attempt)
         return offset if offset >= 0 else await self.offset(topic, partition, "latest")
 
     async def fetch(
@@ -147,7 +147,7 @@ class Connection:
             fetch.unpack()
             return fetch
 
-        return await self._ask_leader(topic, partition, attempt)
+        return await self.ask_leader(topic, partition, attempt)
 
     async def read(
         self, topic: str, partition: int, start: int, end: int
@@ -162,9 +162,15 @@ class Connection:
             else:
                 raise BrokerError(f"{topic} partition {partition} was cut short while being read")
 
-    async def _ask_leader(
-        self, topic: str, partition: int, ask: Callable[[int], Awaitable[Answer]]
+    async def ask_leader(
+        self,
+        topic: str,
+        partition: int,
+        ask: Callable[[int], Awaitable[Answer]],
+        verb: str = "read",
     ) -> Answer:
+        """Put a request to whichever broker leads a partition, until it is answered."""
+
         async def attempt() -> Answer:
             try:
                 if (node := self.leader(topic, partition)) is None:
@@ -174,4 +180,4 @@ class Connection:
                 await self.partitions(topic)
                 raise
 
-        return await persist(f"read {topic} partition {partition}", attempt)
+        return await persist(f"{verb} {topic} partition {partition}", attempt)

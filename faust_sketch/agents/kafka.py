@@ -11,6 +11,7 @@ from aiokafka import AIOKafkaProducer
 from aiokafka.errors import UnknownTopicOrPartitionError
 
 from faust_sketch.agents.connection import Connection, persist
+from faust_sketch.agents.transactions import KafkaTransactions
 from faust_sketch.runtime.broker import Record
 
 _BATCH_BYTES = 500_000
@@ -22,8 +23,9 @@ class Kafka(Connection):
     def __init__(self, options: Mapping[str, Any]) -> None:
         super().__init__(options)
         # Not idempotent: a repeated record does no harm here, and a failed batch can be retried.
+        # Snappy, because aiokafka runs lz4 at a level that costs a tenth of a busy worker's time.
         self._producer = AIOKafkaProducer(
-            **options, acks="all", compression_type="lz4", max_batch_size=_BATCH_BYTES
+            **options, acks="all", compression_type="snappy", max_batch_size=_BATCH_BYTES
         )
 
     async def start(self) -> None:
@@ -60,6 +62,12 @@ class Kafka(Connection):
             f"write to {topic}", partial(self._producer.send_and_wait, topic, value)
         )
         return place.partition, place.offset
+
+    async def transactions(self, name: str) -> KafkaTransactions:
+        """Take a transactional id, once its last holder's transaction has ended either way."""
+        transactions = KafkaTransactions(self, name)
+        await transactions.start()
+        return transactions
 
     async def publish(self, topic: str, pairs: Sequence[tuple[bytes, bytes]]) -> None:
         """Write keys and values at least once, each to its key's partition."""

@@ -12,6 +12,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from faust_sketch.schemas.batch import Batch
+from faust_sketch.schemas.parcel import Parcel
 from faust_sketch.schemas.settings import OperatorSettings
 from faust_sketch.schemas.times import NEVER
 
@@ -31,6 +32,8 @@ class Effects:
     more_results: Iterable[list[tuple[bytes, bytes]]] = ()
     # (partition, payload) for the gather stage. Of any size, and delivered exactly once.
     forwards: list[tuple[int, bytes]] = field(default_factory=list)
+    # (topic, partition, records) from a gather stage that `passes_on`. Written exactly once.
+    passed: list[tuple[str, int, Parcel]] = field(default_factory=list)
     # Rows of the batch that go to the dead letters, with their reasons.
     rejected: dict[int, str] = field(default_factory=dict)
     late: dict[int, str] = field(default_factory=dict)
@@ -152,6 +155,7 @@ class GatherStage(Stage):
     max_partitions: int
     max_bytes: int | None = None  # of state in one worker
     follower: Follower | None = None
+    passes_on: bool = False  # writes `Effects.passed`, in transactions
 
 
 class Replay(ABC):
@@ -163,6 +167,10 @@ class Replay(ABC):
 
     def finish(self, effects: Effects) -> None:  # noqa: B027
         """Put out what remains."""
+
+    def notes(self) -> list[str]:
+        """Say what the results do not show."""
+        return []
 
 
 class Operator(ABC):

@@ -5,7 +5,9 @@ from faust_sketch.operators.base import Operator
 from faust_sketch.schemas.aggregate import Aggregate
 from faust_sketch.schemas.classifier import Classifier
 from faust_sketch.schemas.pipeline import Pipeline
+from faust_sketch.schemas.remembering import Dedupe, NearDuplicates
 from faust_sketch.schemas.settings import suggest
+from faust_sketch.schemas.verify_product import VerifyProduct
 
 
 def build_operator(pipeline: Pipeline, name: str) -> Operator:
@@ -20,6 +22,18 @@ def build_operator(pipeline: Pipeline, name: str) -> Operator:
             from faust_sketch.operators.classifier import ClassifierOperator
 
             return ClassifierOperator(pipeline.name, name, settings)
+        case Dedupe():
+            from faust_sketch.operators.dedupe import DedupeOperator
+
+            return DedupeOperator(name, settings)
+        case NearDuplicates():
+            from faust_sketch.operators.near_duplicates import NearDuplicatesOperator
+
+            return NearDuplicatesOperator(name, settings)
+        case VerifyProduct():
+            from faust_sketch.operators.verify_product import VerifyProductOperator
+
+            return VerifyProductOperator(name, settings)
     raise SettingsError(name, f"no such operator; {suggest(name, pipeline.operators)}")
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from faust_sketch.schemas.batch import Batch
+from faust_sketch.schemas.parcel import Parcel
 
 
 class Record(NamedTuple):
@@ -35,6 +36,16 @@ class Fetch(Batch):
         """Give these rows whole, or all rows, each after its offset."""
 
 
+class Transactions(Protocol):
+    """A transactional producer. Once another has taken its name, calls raise `FencedError`."""
+
+    async def write(self, topic: str, partition: int, records: Parcel) -> int:
+        """Add records, wrapping `partition` to the topic's width. Return the last one's offset."""
+
+    async def commit(self) -> None:
+        """Make all that was written visible at once."""
+
+
 class BrokerReader(Protocol):
     """Every call waits out passing faults. `BrokerError` means that retrying cannot help."""
 
@@ -58,6 +69,9 @@ class Broker(BrokerReader, Protocol):
 
     async def append(self, topic: str, partition: int, records: Sequence[Record]) -> int:
         """Write records in order, at least once. Return the offset after the last."""
+
+    async def transactions(self, name: str) -> Transactions:
+        """Take a transactional id, once its last holder's transaction has ended either way."""
 
     async def publish(self, topic: str, pairs: Sequence[tuple[bytes, bytes]]) -> None:
         """Write keys and values at least once, each to its key's partition."""

@@ -15,7 +15,9 @@ from faust_sketch.runtime.tally import Tally
 from faust_sketch.schemas.aggregate import Aggregate
 from faust_sketch.schemas.classifier import Classifier
 from faust_sketch.schemas.pipeline import Pipeline, read_pipeline
+from faust_sketch.schemas.remembering import Remembering
 from faust_sketch.schemas.settings import suggest
+from faust_sketch.schemas.verify_product import VerifyProduct
 
 
 def replay(
@@ -91,11 +93,12 @@ class FileRun:
         ]
         for run in self._runs:
             name, settings = run.operator.name, run.operator.settings
-            if isinstance(settings, Aggregate) and settings.time is None:
+            if isinstance(settings, Aggregate | Remembering) and settings.time is None:
                 notes.append(
                     f"{name}: has no `time` field, so rows are stamped with the current time"
                 )
             notes += [f"{name}: learnt nothing: {why}" for why in run.labels.absent().values()]
+            notes += [f"{name}: {note}" for note in run.replay.notes()]
         return notes
 
 
@@ -147,7 +150,7 @@ def _fields(operator: Operator) -> list[str]:
     settings = operator.settings
     if isinstance(settings, Classifier):
         return [f for f in (settings.id, settings.user, settings.label, *settings.inputs) if f]
-    return settings.fields if isinstance(settings, Aggregate) else []
+    return settings.fields if isinstance(settings, Aggregate | Remembering | VerifyProduct) else []
 
 
 def _values(effects: Effects) -> Iterator[list[bytes]]:

@@ -22,6 +22,11 @@ class TopicNames:
         """What source stages forward to the gather stage."""
         return f"{self.pipeline}.{self.operator.name}.relay"
 
+    @property
+    def receipts(self) -> str:
+        """How far the output of a gather stage that passes records on has been committed."""
+        return f"{self.pipeline}.{self.operator.name}.receipts"
+
     def changelog(self, stage: Stage) -> str:
         """A stage's checkpoints."""
         return f"{self.pipeline}.{self.operator.name}.{stage.name}.changelog"
@@ -30,4 +35,6 @@ class TopicNames:
     def state(self) -> list[str]:
         """All that holds the operator's state."""
         changelogs = [self.changelog(stage) for stage in self.operator.stages]
+        if self.operator.gather and self.operator.gather.passes_on:
+            return [*changelogs, self.relay, self.receipts]
         return [*changelogs, self.relay] if self.operator.gather else changelogs

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from faust_sketch.algorithms.arrays import Int64s
+from faust_sketch.schemas.parcel import Parcel
 
 
 @dataclass
@@ -29,6 +30,10 @@ class Batch(ABC):
     @abstractmethod
     def timestamps(self) -> Int64s:
         """Each record's Kafka timestamp in epoch milliseconds."""
+
+    def whole(self) -> Parcel:
+        """The records with their timestamps, and with their keys and headers if they have any."""
+        return Parcel(self.values, self.timestamps().tobytes())
 
 
 @dataclass

@@ -9,9 +9,17 @@ from typing import Any
 from faust_sketch.errors import SettingsError
 from faust_sketch.schemas.aggregate import Aggregate
 from faust_sketch.schemas.classifier import Classifier
+from faust_sketch.schemas.remembering import Dedupe, NearDuplicates
 from faust_sketch.schemas.settings import Name, OperatorSettings, convert, suggest
+from faust_sketch.schemas.verify_product import VerifyProduct
 
-_KINDS: dict[str, type[OperatorSettings]] = {"aggregate": Aggregate, "classifier": Classifier}
+_KINDS: dict[str, type[OperatorSettings]] = {
+    "aggregate": Aggregate,
+    "classifier": Classifier,
+    "dedupe": Dedupe,
+    "near_duplicates": NearDuplicates,
+    "verify_product": VerifyProduct,
+}
 
 
 @dataclass(frozen=True)

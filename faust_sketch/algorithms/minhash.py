@@ -1,0 +1,116 @@
+"""MinHash signatures of texts, by fast similarity sketching (Dahlgaard, Knudsen, Thorup 2017).
+
+A text is the set of its runs of consecutive words. Two signatures agree in each slot with a
+probability that is the Jaccard similarity of those sets.
+"""
+
+import functools
+
+import numpy as np
+
+from faust_sketch.algorithms.alphabet import FLAG_BITS, LETTER, MARK, SPACE, folding_table
+from faust_sketch.algorithms.arrays import (
+    Bools,
+    Bytes,
+    Int64Rows,
+    Int64s,
+    Uint16Rows,
+    Uint32s,
+    Uint64s,
+)
+from faust_sketch.algorithms.hashing import mix
+from faust_sketch.algorithms.jit import kernel, subkernel
+from faust_sketch.algorithms.texts import Texts
+from faust_sketch.algorithms.words import HASH, fold, split
+
+SLOTS = 256
+LONGEST_TEXT = 250_000  # bytes that are read
+
+_EMPTY = np.uint64(2**64 - 1)
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+_SEEN_CELLS = 4096
+_LAST_PUNCTUATION = 0x3040
+
+
+def sign(texts: Texts, words: int) -> tuple[Uint16Rows, Bools]:
+    """Give each text's signature, and mask the texts that have a word.
+
+    >>> signatures, worded = sign(Texts.of(["Buy cheap pills", "buy CHEAP, pills!", "?"]), 3)
+    >>> bool((signatures[0] == signatures[1]).all()), worded.tolist()
+    (True, [True, True, False])
+    """
+    ends = np.minimum(texts.ends, texts.starts + LONGEST_TEXT)
+    room = int((ends - texts.starts).max(initial=0)) + 2
+    scratch = np.empty(room, np.uint32), np.empty((room, 2), np.int64), np.empty(room, np.uint64)
+    seen, least = np.zeros(_SEEN_CELLS, np.uint64), np.empty(SLOTS, np.uint64)
+    signatures, worded = np.empty((len(texts), SLOTS), np.uint16), np.empty(len(texts), np.bool_)
+    spans = texts.data, texts.starts, ends
+    _sign(*spans, _alphabet(), words, *scratch, seen, least, signatures, worded)
+    return signatures, worded
+
+
+@functools.cache
+def _alphabet() -> Uint32s:
+    """The classifier's alphabet, except that punctuation only parts words."""
+    table = folding_table().copy()
+    marks = np.flatnonzero((table & MARK != 0) & (table >> FLAG_BITS < _LAST_PUNCTUATION))
+    table[[point for point in marks.tolist() if not chr(point).isalpha()]] = SPACE
+    table[ord("_")] = ord("_") << FLAG_BITS | LETTER
+    return table
+
+
+@kernel
+def _sign(
+    data: Bytes,
+    starts: Int64s,
+    ends: Int64s,
+    table: Uint32s,
+    words: int,
+    symbols: Uint32s,
+    tokens: Int64Rows,
+    runs: Uint64s,
+    seen: Uint64s,
+    least: Uint64s,
+    signatures: Uint16Rows,
+    worded: Bools,
+) -> None:
+    for row in range(len(starts)):
+        found = split(symbols[: fold(data, starts[row], ends[row], table, symbols)], tokens)
+        worded[row] = found > 0
+        count = _find_runs(tokens, found, min(words, found), seen, np.uint64(row + 1), runs)
+        _find_least(runs, count, least)
+        for slot in range(SLOTS):
+            signatures[row, slot] = least[slot]  # the low bits: two agree by chance 1 in 65,536
+
+
+@subkernel
+def _find_runs(
+    tokens: Int64Rows, found: int, words: int, seen: Uint64s, tag: np.uint64, runs: Uint64s
+) -> int:
+    """Hash each run of words. Repeats would only cost time, and most are dropped."""
+    count = np.uint64(0)
+    for first in range(found - words + 1):
+        run = np.uint64(1)
+        for index in range(words):
+            run = (run ^ np.uint64(tokens[np.uint64(first + index), HASH])) * _ODD
+            run ^= run >> np.uint64(32)
+        cell = run % np.uint64(_SEEN_CELLS)
+        runs[count] = run
+        count += np.uint64(seen[cell] != run + tag)
+        seen[cell] = run + tag
+    return int(np.int64(count))
+
+
+@subkernel
+def _find_least(runs: Uint64s, count: int, least: Uint64s) -> None:
+    """In each round every run falls into one slot. Earlier rounds win, so stop once all are hit."""
+    for slot in range(SLOTS):
+        least[slot] = _EMPTY
+    turn, empty = np.uint64(0), SLOTS
+    while empty and count:
+        for index in range(count):
+            word = mix(runs[index] + turn * _ODD)
+            place = word >> np.uint64(56)
+            empty -= least[place] == _EMPTY
+            least[place] = min(least[place], turn << np.uint64(40) | word & np.uint64(2**40 - 1))
+        turn += np.uint64(1)
