@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import signal
 import tempfile
 from collections.abc import AsyncIterator, Callable, Coroutine
@@ -16,6 +17,7 @@ from faust_sketch.schemas.pipeline import Pipeline
 
 SESSION_SECONDS = 10
 
+_ALLOCATIONS_PER_COLLECTION = 100_000
 _STOP_SECONDS = 25
 
 
@@ -37,6 +39,9 @@ async def run_worker(
 
     async def live() -> None:
         await app.start()
+        # Collections would walk all of Faust and numba each time that many results are made.
+        gc.freeze()
+        gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
         await (beside(plugin) if beside else app.wait_until_stopped())
         if app.crash_reason:
             raise app.crash_reason
