@@ -8,7 +8,7 @@ import functools
 
 import numpy as np
 
-from faust_sketch.algorithms.alphabet import FLAG_BITS, LETTER, MARK, SPACE, folding_table
+from faust_sketch.algorithms.alphabet import DIGIT, FLAG_BITS, LETTER, MARK, SPACE, folding_table
 from faust_sketch.algorithms.arrays import (
     Bools,
     Bytes,
@@ -29,7 +29,7 @@ LONGEST_TEXT = 250_000  # bytes that are read
 _EMPTY = np.uint64(2**64 - 1)
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _SEEN_CELLS = 4096
-_LAST_PUNCTUATION = 0x3040
+_CODE_POINTS = 0x40000  # no script lies beyond
 
 
 def sign(texts: Texts, words: int) -> tuple[Uint16Rows, Bools]:
@@ -51,11 +51,16 @@ def sign(texts: Texts, words: int) -> tuple[Uint16Rows, Bools]:
 
 @functools.cache
 def _alphabet() -> Uint32s:
-    """The classifier's alphabet, except that punctuation only parts words."""
-    table = folding_table().copy()
-    marks = np.flatnonzero((table & MARK != 0) & (table >> FLAG_BITS < _LAST_PUNCTUATION))
-    table[[point for point in marks.tolist() if not chr(point).isalpha()]] = SPACE
-    table[ord("_")] = ord("_") << FLAG_BITS | LETTER
+    """Fold case and nothing else. An ideograph is a word; punctuation only parts words."""
+    roles = folding_table()
+    table = np.where(roles == 0, 0, SPACE).astype(np.uint32)
+    points = np.arange(_CODE_POINTS, dtype=np.uint32)
+    alphanumeric = np.strings.isalnum(points.view("U1"))
+    ideographs = points[alphanumeric & (roles[points] & MARK != 0)]
+    table[ideographs] = ideographs << FLAG_BITS | MARK
+    letters = [*points[roles[points] & LETTER != 0].tolist(), ord("_")]
+    lowered = np.array([ord(chr(point).lower()[0]) for point in letters])
+    table[letters] = lowered << FLAG_BITS | LETTER | DIGIT  # as `fold` shortens no run of digits
     return table
 
 

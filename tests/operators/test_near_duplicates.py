@@ -62,6 +62,22 @@ def test_the_estimate_is_unbiased_and_no_noisier_than_independent_hashes(length)
     assert np.std(estimates) < 1.2 * spread
 
 
+@pytest.mark.parametrize(
+    ("one", "other", "same"),
+    [
+        ("ПРИВЕТ, мир", "привет мир!", True),
+        ("你好，世界", "你 好 世 界", True),  # noqa: RUF001
+        ("logo", "iogo", False),
+        ("soon", "sooon", False),
+        ("a b", "b a", False),
+    ],
+)
+def test_words_are_lower_cased_and_otherwise_as_written(one, other, same):
+    (first, second), worded = sign(Texts.of([one, other]), 3)
+    assert worded.all()
+    assert (first == second).all() == same
+
+
 @pytest.mark.parametrize("threshold", [0.4, 0.8])
 def test_matches_agree_with_exact_jaccard(threshold):
     texts = campaigns(600)
