@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from aiokafka.record.memory_records import MemoryRecords
 
+from faust_sketch.agents.internals import lenient_batches
 from faust_sketch.algorithms.arrays import Int64s
 from faust_sketch.errors import BrokerError
 from faust_sketch.runtime.broker import Fetch, Record
@@ -27,9 +28,17 @@ class KafkaFetch(Fetch):
 
     data: bytes
     aborted: list[tuple[int, int]]  # producer id and first offset of each aborted transaction
+    lenient: bool = False
 
     def unpack(self) -> None:
         """Fill in `values` and `next_offset`."""
+        try:
+            self._unpack()
+        except UnicodeDecodeError:  # a header's name, which brokers do not check
+            self.values, self.next_offset, self.lenient = [], self.start, True
+            self._unpack()
+
+    def _unpack(self) -> None:
         size = 0
         for batch, records in self._batches():
             if not batch.validate_crc():
@@ -76,7 +85,7 @@ class KafkaFetch(Fetch):
         """Pair each record batch with those of its records that are committed and wanted."""
         upcoming = sorted(self.aborted, key=lambda entry: -entry[1])
         aborting = set()
-        for batch in iter(MemoryRecords(self.data).next_batch, None):
+        for batch in (lenient_batches if self.lenient else _fast_batches)(self.data):
             if batch.producer_id is None:
                 raise BrokerError(f"{self.topic} has records older than Kafka 0.11; mirror it")
             while upcoming and upcoming[-1][1] < batch.next_offset:
@@ -90,3 +99,7 @@ class KafkaFetch(Fetch):
                 yield batch, dropwhile(lambda record: record.offset < self.start, chain(batch))
             else:
                 yield batch, batch
+
+
+def _fast_batches(data: bytes) -> Iterator[Any]:
+    return iter(MemoryRecords(data).next_batch, None)

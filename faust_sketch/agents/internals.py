@@ -1,15 +1,18 @@
 """Every use of a private part of Faust or aiokafka. Their versions are bounded for these."""
 
 import asyncio
-from collections.abc import Collection, Mapping
+import struct
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, cast
 
 import faust
 from aiokafka import TopicPartition
+from aiokafka.record.default_records import _DefaultRecordBatchPy
 from aiokafka.structs import OffsetAndMetadata
 from faust.transport.drivers.aiokafka import credentials_to_aiokafka_auth, server_list
 
 _DEFAULT_PORT = 9092
+_BATCH_START = struct.Struct(">qi")  # its first offset, and the length of the rest
 
 
 def client_options(app: faust.App) -> dict[str, Any]:
@@ -31,6 +34,32 @@ def exempt_from_recovery(app: faust.App, changelog: str) -> None:
     """
     tables: Any = app.tables
     del tables._changelogs[changelog]
+
+
+def lenient_batches(data: bytes) -> Iterator[Any]:
+    """Split a fetch into slow record batches that take header names which are not UTF-8."""
+    start = 0
+    while start + _BATCH_START.size <= len(data):
+        end = start + _BATCH_START.size + _BATCH_START.unpack_from(data, start)[1]
+        if end <= len(data):
+            yield _LenientBatch(data[start:end])
+        start = end
+
+
+class _LenientBytes(bytearray):
+    def __getitem__(self, place: Any) -> Any:
+        found = super().__getitem__(place)
+        return _LenientBytes(found) if isinstance(place, slice) else found
+
+    def decode(self, encoding: str = "utf-8", errors: str = "replace") -> str:
+        return super().decode(encoding, errors)
+
+
+class _LenientBatch(_DefaultRecordBatchPy):  # type: ignore[misc]
+    def __iter__(self) -> Any:
+        super().__iter__()
+        self._buffer: bytearray = _LenientBytes(self._buffer)
+        return self
 
 
 class Group:
@@ -56,8 +85,8 @@ class Group:
 
     def notice_new_partitions(self) -> None:
         """Rebalance now if a changelog has grown, instead of when the metadata next expires."""
-        client = self._thread._consumer._client
-        self._thread.thread_loop.call_soon_threadsafe(client.force_metadata_update)
+        if (consumer := self._thread._consumer) is not None:  # else it is yet to join
+            self._thread.thread_loop.call_soon_threadsafe(consumer._client.force_metadata_update)
 
     async def commit(self, offsets: Mapping[tuple[str, int], tuple[int, str]]) -> None:
         """Commit offsets with their notes, whether or not their topics are subscribed to."""
