@@ -72,12 +72,11 @@ class Plugin(faust.Service):
             for stage in topics.operator.stages
         ]
         for runner in self._runners:
-            CheckpointTable(app, runner)
+            CheckpointTable(app, runner, self._hand_over)
             operator = runner.topics.operator
             if isinstance(operator, ClassifierOperator) and runner.waits_for_follower:
                 self.web.routes.append(score_route(operator, self._store, runner.may_read.is_set))
         app.on_partitions_revoked.connect(self._hand_over)
-        app.on_before_shutdown.connect(self._hand_over)
         app.add_dependency(self)
 
     def is_ready(self) -> bool:

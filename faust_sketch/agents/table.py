@@ -1,7 +1,7 @@
 """A stage's Faust table: whoever is assigned a partition of its changelog runs that partition."""
 
 import logging
-from collections.abc import Set
+from collections.abc import Awaitable, Callable, Set
 from typing import Any
 
 import faust
@@ -16,7 +16,9 @@ class CheckpointTable(faust.Table[bytes, bytes]):
 
     logger = logging.getLogger("faust.sketch")
 
-    def __init__(self, app: faust.App, runner: StageRunner) -> None:
+    def __init__(
+        self, app: faust.App, runner: StageRunner, hand_over: Callable[[], Awaitable[None]]
+    ) -> None:
         changelog = app.topic(runner.changelog, key_type=bytes, value_type=bytes, acks=False)
         super().__init__(
             app,
@@ -26,6 +28,7 @@ class CheckpointTable(faust.Table[bytes, bytes]):
             help=f"Checkpoints of {runner.name}",
         )
         self._runner = runner
+        self._hand_over = hand_over
         app.tables.add(self)
         exempt_from_recovery(app, runner.changelog)
 
@@ -38,5 +41,5 @@ class CheckpointTable(faust.Table[bytes, bytes]):
         await self._runner.assign({tp.partition for tp in assigned if tp.topic == changelog})
 
     async def on_stop(self) -> None:
-        """Checkpoint for the next owner."""
-        await self._runner.pause()
+        """Checkpoint all stages at once. Faust stops tables in turn, and waits would add up."""
+        await self._hand_over()
