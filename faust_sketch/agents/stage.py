@@ -141,15 +141,20 @@ class StageRunner:
         del self._opening[partition]
         self._services.commit_soon.set()
 
-    def open_spare_partitions(self) -> None:
-        """Open the assigned partitions of a changelog that was wider than its source."""
+    def open_spare_partitions(self, width: int) -> None:
+        """Open the assigned partitions that the source lacked until it grew to this width."""
         if self._reading is not None:
             for partition in self._assigned - self.tasks.keys() - self._opening.keys():
-                self._open(partition)
+                if partition < width:
+                    self._open(partition)
 
     async def _read(self, reader: Reader) -> None:
         await self.may_read.wait()
-        await reader.run()
+        try:
+            await reader.run()
+        except Exception:
+            self.tasks.clear()  # a step may still be under way, and must not be checkpointed
+            raise
 
     async def _deliver(self, task: AnyTask, fetch: KafkaFetch | None) -> None:
         if fetch is None:

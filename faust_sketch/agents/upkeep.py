@@ -62,15 +62,16 @@ class Upkeep:
     async def _follow_growth(self) -> None:
         sources = [runner for runner in self._runners if isinstance(runner.stage, SourceStage)]
         partitions = self._services.kafka.partitions
-        widths = {runner: await partitions(runner.topic) for runner in sources}
+        # Of the changelogs, since a source may have grown while the worker was starting.
+        widths = {runner: await partitions(runner.changelog) for runner in sources}
         while True:
             await asyncio.sleep(_GROWTH_SECONDS)
             for runner in sources:
                 if (width := await partitions(runner.topic)) > widths[runner]:
                     await self._admin.ensure_changelog(runner.changelog, width)
                     self._services.group.notice_new_partitions()
-                    runner.open_spare_partitions()
                     widths[runner] = width
+                runner.open_spare_partitions(width)
 
     async def _trim_relays(self) -> None:
         gathers = [runner for runner in self._runners if isinstance(runner.stage, GatherStage)]
