@@ -80,8 +80,10 @@ class Changelog:
         expected_end = self.end_offset + len(records)
         self.end_offset = await self._append(records)
         # 4. Offsets without a gap since the claim prove that nobody else has claimed.
-        if self.end_offset != expected_end:
+        if self.end_offset > expected_end:
             raise FencedError
+        if self.end_offset < expected_end:
+            raise StateError("it was deleted or cut short while in use")
         self._superseded, self._live = self._live - manifest.keys(), manifest.keys()
         self._parts = manifest.parts
         self._sequence += 1
