@@ -2,7 +2,13 @@
 
 import json
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
+from confluent_kafka import (
+    OFFSET_BEGINNING,
+    Consumer,
+    ConsumerGroupTopicPartitions,
+    Producer,
+    TopicPartition,
+)
 from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
 
 from tests.cluster import wait_for
@@ -37,15 +43,26 @@ class Client:
         found = self.admin.list_topics(timeout=30).topics.get(topic)
         return len(found.partitions) if found else 0
 
+    def committed(self, group, topic):
+        """A group's offsets by partition, as a lag monitor reads them."""
+        request = ConsumerGroupTopicPartitions(group)
+        found = self.admin.list_consumer_group_offsets([request])[group].result().topic_partitions
+        return {place.partition: place.offset for place in found if place.topic == topic}
+
+    def commit(self, group, topic, offsets):
+        places = [TopicPartition(topic, *entry) for entry in offsets.items()]
+        request = ConsumerGroupTopicPartitions(group, places)
+        self.admin.alter_consumer_group_offsets([request])[group].result()
+
     def producer(self, **settings):
         """Idempotent, so that what a test sent is exactly what is in the topic."""
         named = {key.replace("_", "."): value for key, value in settings.items()}
         return Producer({**self.config, "enable.idempotence": True, **named})
 
-    def send(self, topic, rows, partitions=None, **settings):
+    def send(self, topic, rows, partitions=None, producer=None, **settings):
         """Send rows round-robin over the given partitions, or over all."""
         partitions = partitions or range(self.partitions(topic))
-        producer = self.producer(**settings)
+        producer = producer or self.producer(**settings)
         for number, row in enumerate(rows):
             produce(producer, topic, row, partition=partitions[number % len(partitions)])
         assert producer.flush(120) == 0

@@ -46,6 +46,7 @@ class Kafka:
     def __init__(self, *settings):
         self._folder = tempfile.TemporaryDirectory()
         self._log = Path(self._folder.name, "broker.log")
+        self.logs = Path(self._folder.name, "logs")
         port = free_port()
         self.address = f"127.0.0.1:{port}"
         self._command = [ROOT / "scripts/kafka", "--port", str(port), "--data", self._folder.name]
@@ -83,12 +84,12 @@ class Kafka:
 
 
 @contextlib.contextmanager
-def any_broker():
+def any_broker(*settings):
     """The broker named in the environment, or else a new one."""
     if address := os.environ.get(BROKER_VARIABLE):
         yield address
     else:
-        with Kafka() as kafka:
+        with Kafka(*settings) as kafka:
             yield kafka.address
 
 
@@ -117,9 +118,9 @@ class Worker:
     def log(self):
         return Path(self._log.name).read_text()
 
-    def get(self, path):
+    def get(self, path, port=None):
         with contextlib.suppress(OSError):
-            url = f"http://127.0.0.1:{self.port}{path}"
+            url = f"http://127.0.0.1:{port or self.port}{path}"
             with urllib.request.urlopen(url, timeout=10) as response:
                 return response.read().decode()
         return ""

@@ -18,7 +18,7 @@ def broker(request):
     """The address of a real Apache Kafka."""
     if not os.environ.get(BROKER_VARIABLE):
         request.getfixturevalue("kafka_tools")
-    with any_broker() as address:
+    with any_broker("log.cleaner.backoff.ms=250") as address:  # a test waits for compaction
         yield address
 
 
