@@ -16,6 +16,7 @@ from faust_sketch.algorithms.arrays import Bytes, Int32Rows, Int64s
 from faust_sketch.algorithms.hashing import load_tail
 from faust_sketch.algorithms.jit import kernel, subkernel
 from faust_sketch.algorithms.tables import SMALLEST_TABLE, has_room, home
+from faust_sketch.algorithms.weighted import add_units
 
 # More columns of `Arena.blocks`: the offsets at which the entries begin and end.
 INDEX_SIZE, END, COLUMNS = range(3, 6)
@@ -53,15 +54,15 @@ def add_texts(
         entry = _find_entry(words, blocks, slot, label, data, start, end)
         if not entry:
             if blocks[slot, USED] == 2 * capacity:
-                cuts[slot] += _cut(words, blocks, slot, k, capacity)
+                cuts[slot] = add_units(cuts[slot], _cut(words, blocks, slot, k, capacity))
             if not _reserve(words, blocks, slot, entry_size(label)):
                 return row
             entry = _append(words, blocks, slot, label)
             words[entry + WEIGHT] = words[entry + SEEN] = 0
             for offset in range(entry_size(label) - TEXT):
                 words[entry + TEXT + offset] = load_tail(data, start + 8 * offset, end)
-        words[entry + WEIGHT] += weights[row]
-        words[entry + SEEN] += seen[row]
+        words[entry + WEIGHT] = add_units(words[entry + WEIGHT], weights[row])
+        words[entry + SEEN] = add_units(words[entry + SEEN], seen[row])
     return len(slots)
 
 

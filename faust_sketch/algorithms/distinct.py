@@ -1,5 +1,6 @@
 """Distinct counts: a set of hashes while that is small, then UltraLogLog registers."""
 
+import base64
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from faust_sketch.algorithms.bank import Bank
 from faust_sketch.algorithms.bits import leading_zeros
 from faust_sketch.algorithms.dumps import DumpKind
 from faust_sketch.algorithms.hashing import hash_span
+from faust_sketch.algorithms.hll_export import hll_of_hashes, hll_of_ranks
 from faust_sketch.algorithms.jit import kernel, subkernel
 from faust_sketch.algorithms.slots import check_rows, checked_whole
 from faust_sketch.algorithms.tables import enlarge, find, has_room, sorted_cells
@@ -30,8 +32,9 @@ class DistinctBank(Bank[Texts]):
     A slot's state depends only on the set of its values, not on their order or on merges.
     """
 
-    def __init__(self, precision: int = 12) -> None:
+    def __init__(self, precision: int = 12, export: bool = False) -> None:
         self.precision = checked_whole("precision", precision, 8, 18)
+        self._export = export
         self._registers = 1 << self.precision
         # What a table as large as the registers can hold.
         self.exact_up_to = self._registers // 8 * 3 // 4
@@ -80,7 +83,20 @@ class DistinctBank(Bank[Texts]):
             bounds = np.maximum(bounds, self.exact_up_to + 1)
             for index, value, lower, upper in zip(dense.tolist(), *bounds.tolist(), strict=True):
                 reports[index] = {"value": int(value), "lower": int(lower), "upper": int(upper)}
+        if self._export:
+            for slot, report in zip(slots.tolist(), reports, strict=True):
+                report["sketch"] = base64.b64encode(self.to_datasketches(slot)).decode()
         return reports
+
+    def to_datasketches(self, slot: int) -> bytes:
+        """Write one slot as an Apache DataSketches HLL."""
+        ((start, size, used),) = self._arena.select(np.array([slot])).tolist()
+        block = self._arena.words[start : start + size]
+        if used == _DENSE:
+            registers = block.astype("<i8").view(np.uint8)
+            return hll_of_ranks(self.precision, (registers >> 2).astype(np.uint8))
+        tokens = block[block > 0]
+        return hll_of_hashes(self.precision, tokens >> _RANK_BITS, tokens & _RANK_MASK)
 
     @property
     def nbytes(self) -> int:

@@ -4,7 +4,7 @@ import contextlib
 import struct
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from itertools import islice, zip_longest
 from numbers import Real
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
@@ -13,6 +13,8 @@ import numpy as np
 from faust_sketch.algorithms.arrays import Float64s
 from faust_sketch.algorithms.bank import Bank
 from faust_sketch.algorithms.framing import Format
+from faust_sketch.algorithms.texts import Texts
+from faust_sketch.algorithms.weighted import Units, Weighted
 from faust_sketch.errors import InputError, SettingsError, StateError
 
 SomeBank = TypeVar("SomeBank", bound=Bank[Any])
@@ -35,21 +37,15 @@ class Sketch(ABC, Generic[SomeBank]):
 
     _format: ClassVar[Format[Stored]]
 
-    def __init__(self, bank: SomeBank, **settings: float) -> None:
+    def __init__(self, bank: SomeBank, **settings: Any) -> None:
         self._bank = bank
         self._settings = settings
 
     def update(self, values: Iterable[Any]) -> None:
         """Add the values of a list, an array or any iterable, or none if one of them is refused."""
-        in_one_batch = isinstance(values, list | np.ndarray) and _size(values) <= _BATCH
-        before = None if in_one_batch else self.to_bytes()
-        try:
+        with self._all_or_none(values):
             for batch in _batches(values):
                 self._bank.update(_SLOTS[: len(batch)], self._column(batch))
-        except InputError:
-            if before:
-                self._bank = self.from_bytes(before)._bank
-            raise
 
     def merge(self, other: Self) -> None:
         """Add all that another sketch of the same kind and settings has seen."""
@@ -78,6 +74,16 @@ class Sketch(ABC, Generic[SomeBank]):
         sketch._bank.absorb(ONLY_SLOT, dump)
         return sketch
 
+    @property
+    def bank(self) -> SomeBank:
+        """The bank whose slot 0 this is."""
+        return self._bank
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The constructor's arguments, with the defaults filled in."""
+        return dict(self._settings)
+
     def __repr__(self) -> str:
         settings = ", ".join(f"{key}={value}" for key, value in self._settings.items())
         return f"{type(self).__name__}({settings})"
@@ -85,6 +91,58 @@ class Sketch(ABC, Generic[SomeBank]):
     @abstractmethod
     def _column(self, batch: Any) -> object:
         """Turn a list or a flat array into the column that the bank takes."""
+
+    @contextlib.contextmanager
+    def _all_or_none(self, *given: object) -> Iterator[None]:
+        in_one_batch = all(map(_is_one_batch, given))
+        before = None if in_one_batch else self._bank.dump(ONLY_SLOT)
+        try:
+            yield
+        except InputError:
+            if before:
+                self._bank = type(self)(**self._settings)._bank
+                self._bank.absorb(ONLY_SLOT, before)
+            raise
+
+
+class WeightedSketch(Sketch[SomeBank]):
+    """A sketch of texts that may have weights."""
+
+    def __init__(self, bank: SomeBank, units: Units, **settings: Any) -> None:
+        super().__init__(bank, **settings, decimals=units.decimals)
+        self._units = units
+
+    def update(self, values: Iterable[Any], weights: Iterable[Any] | None = None) -> None:
+        """Add values, each with its weight or else 1, or none if one of them is refused."""
+        if weights is None and not self._units.decimals:
+            super().update(values)
+            return
+        if weights is None:
+            pairs: Iterator[tuple[Any, Float64s]]
+            pairs = ((batch, np.ones(len(batch))) for batch in _batches(values))
+        else:
+            pairs = _paired_batches(values, weights)
+        with self._all_or_none(values, weights):
+            for batch, amounts in pairs:
+                self._bank.update(_SLOTS[: len(batch)], self._weighted(batch, amounts))
+
+    def _weighted(self, batch: Any, weights: Float64s) -> Weighted:
+        units, problems = self._units.of(weights)
+        for problem, rows in problems.items():
+            if rows.any():
+                raise InputError(f"the weight {weights[rows][0]:g} {problem}")
+        return Weighted(as_texts(batch), units)
+
+    def _column(self, batch: Any) -> Texts:
+        return as_texts(batch)
+
+
+def as_texts(batch: Any) -> Texts:
+    """Turn values into texts."""
+    try:
+        return Texts.of(batch)
+    except UnicodeEncodeError:
+        raise InputError("a text has a lone surrogate, which is not Unicode; repair it") from None
 
 
 def as_floats(batch: Any) -> Float64s:
@@ -109,8 +167,10 @@ def _as_float(value: object) -> float:
         raise InputError("a number is too large for a float; leave it out or clip it") from None
 
 
-def _size(values: Any) -> int:
-    return values.size if isinstance(values, np.ndarray) else len(values)
+def _is_one_batch(values: object) -> bool:
+    if isinstance(values, np.ndarray):
+        return values.size <= _BATCH
+    return values is None or (isinstance(values, list) and len(values) <= _BATCH)
 
 
 def _batches(values: object) -> Iterator[Any]:
@@ -126,3 +186,14 @@ def _batches(values: object) -> Iterator[Any]:
         rest = iter(values)
         while batch := list(islice(rest, _BATCH)):
             yield batch
+
+
+def _paired_batches(values: Any, weights: Any) -> Iterator[tuple[Any, Float64s]]:
+    # What is masked becomes None, which keeps the two in step.
+    both = (
+        each.tolist() if isinstance(each, np.ma.MaskedArray) else each for each in (values, weights)
+    )
+    for batch, amounts in zip_longest(*map(_batches, both), fillvalue=()):
+        if len(batch) != len(amounts):
+            raise InputError("the values and the weights differ in number; give one weight each")
+        yield batch, as_floats(amounts)

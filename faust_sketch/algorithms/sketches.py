@@ -8,7 +8,14 @@ from faust_sketch.algorithms.arrays import Float64s
 from faust_sketch.algorithms.distinct import DistinctBank
 from faust_sketch.algorithms.framing import Format
 from faust_sketch.algorithms.quantiles import QuantileBank
-from faust_sketch.algorithms.single import ONLY_SLOT, Sketch, Stored, as_floats
+from faust_sketch.algorithms.single import (
+    ONLY_SLOT,
+    Sketch,
+    Stored,
+    WeightedSketch,
+    as_floats,
+    as_texts,
+)
 from faust_sketch.algorithms.texts import Texts
 from faust_sketch.algorithms.top_k import TopKBank
 from faust_sketch.errors import InputError
@@ -30,9 +37,9 @@ class FrequentItem:
     """A text, and how often it occurred: at least `lower` times and at most `upper`."""
 
     item: str
-    value: int
-    lower: int
-    upper: int
+    value: float
+    lower: float
+    upper: float
 
 
 class DistinctSketch(Sketch[DistinctBank]):
@@ -61,16 +68,21 @@ class DistinctSketch(Sketch[DistinctBank]):
         """Give the number of distinct values."""
         return Estimate(**self._bank.report(ONLY_SLOT)[0])
 
+    def to_datasketches(self) -> bytes:
+        """Give the bytes that `datasketches.hll_sketch.deserialize` reads."""
+        return self._bank.to_datasketches(0)
+
     def _column(self, batch: Any) -> Texts:
-        return _as_texts(batch)
+        return as_texts(batch)
 
 
-class TopKSketch(Sketch[TopKBank]):
+class TopKSketch(WeightedSketch[TopKBank]):
     """Finds the `k` most frequent values, compared as text, holding at most `2 * capacity`.
 
     Counts are exact up to that many distinct values. Beyond that the bounds always hold, and for
     `n` values they are at most `n / capacity` apart, after any merges. An update takes constant
-    time on average. The default capacity is 1,024, or `16 * k` if that is more.
+    time on average. The default capacity is 1,024, or `16 * k` if that is more. With weights, `n`
+    is their sum.
 
     >>> pages = TopKSketch(k=1)
     >>> pages.update(["/", "/help", "/"])
@@ -82,16 +94,15 @@ class TopKSketch(Sketch[TopKBank]):
 
     _format = Format("top-k sketch", b"FSTK", 1, Stored)
 
-    def __init__(self, k: int = 10, capacity: int | None = None) -> None:
-        bank = TopKBank(k, capacity)
-        super().__init__(bank, k=bank.k, capacity=bank.capacity)
+    def __init__(
+        self, k: int = 10, capacity: int | None = None, decimals: int | None = None
+    ) -> None:
+        bank = TopKBank(k, capacity, decimals)
+        super().__init__(bank, bank.units, k=bank.k, capacity=bank.capacity)
 
     def top(self) -> list[FrequentItem]:
         """Give up to `k` items, by falling count and then by text."""
         return [FrequentItem(**item) for item in self._bank.report(ONLY_SLOT)[0]["items"]]
-
-    def _column(self, batch: Any) -> Texts:
-        return _as_texts(batch)
 
 
 class QuantileSketch(Sketch[QuantileBank]):
@@ -140,10 +151,3 @@ class QuantileSketch(Sketch[QuantileBank]):
 
     def _column(self, batch: Any) -> Float64s:
         return as_floats(batch)
-
-
-def _as_texts(batch: Any) -> Texts:
-    try:
-        return Texts.of(batch)
-    except UnicodeEncodeError:
-        raise InputError("a text has a lone surrogate, which is not Unicode; repair it") from None

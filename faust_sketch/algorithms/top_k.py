@@ -21,8 +21,9 @@ from faust_sketch.algorithms.counters import (
 )
 from faust_sketch.algorithms.dumps import DumpKind
 from faust_sketch.algorithms.jit import kernel, subkernel
-from faust_sketch.algorithms.slots import check_rows, checked_whole, covering
+from faust_sketch.algorithms.slots import checked_whole, covering
 from faust_sketch.algorithms.texts import Texts
+from faust_sketch.algorithms.weighted import LARGEST_TOTAL, Units, Weighted, split
 
 
 def default_capacity(k: int) -> int:
@@ -30,24 +31,27 @@ def default_capacity(k: int) -> int:
     return max(1024, 16 * k)
 
 
-class TopKBank(Bank[Texts]):
+class TopKBank(Bank[Texts | Weighted]):
     """The `k` most frequent of `n` texts, with bounds no further apart than `n / capacity`.
 
     A slot holds up to `2 * capacity` texts, and is exact until it has seen more than that.
+    With weights, `n` is their sum.
     """
 
-    def __init__(self, k: int = 10, capacity: int | None = None) -> None:
+    def __init__(
+        self, k: int = 10, capacity: int | None = None, decimals: int | None = None
+    ) -> None:
         self.k = checked_whole("k", k, 1, 10_000)
         capacity = default_capacity(self.k) if capacity is None else capacity
         self.capacity = checked_whole("capacity", capacity, self.k, 1_000_000)
+        self.units = Units(decimals)
         self._kind = DumpKind("top_k", b"T", self.capacity)
         self._arena = Arena(COLUMNS)
         self._cuts = np.zeros(0, np.int64)
 
-    def update(self, slots: Int64s, column: Texts) -> None:
-        check_rows(slots, column)
-        ones = np.ones(len(column), np.int64)
-        self._add(slots, column, ones, ones)
+    def update(self, slots: Int64s, column: Texts | Weighted) -> None:
+        slots, texts, weights = split(slots, column)
+        self._add(slots, texts, weights, weights)
 
     def dump(self, slots: Int64s) -> bytes:
         blocks, words = self._arena.select(slots), self._arena.words
@@ -70,13 +74,15 @@ class TopKBank(Bank[Texts]):
         lengths = reader.take(np.uint32, total)
         data = reader.take(np.uint8, lengths.sum())
         reader.finish()
+        largest = max(seen.max(initial=0), cuts.max(initial=0))
         possible = (cuts >= 0).all() and ((weights >= 0) & (weights <= seen)).all()
-        reader.require(possible and weights.max(initial=0) < 2**62, "a count is impossible")
+        reader.require(possible and largest <= LARGEST_TOTAL, "a count is impossible")
         ends = lengths.cumsum(dtype=np.int64)
         texts = Texts(data, ends - lengths, ends)
         reader.require(lengths.all() and _is_utf8(texts), "an item is not text")
         self._cuts = covering(self._cuts, slots)
-        np.add.at(self._cuts, slots[slots >= 0], cuts[slots >= 0])
+        for row in np.flatnonzero((slots >= 0) & (cuts > 0)):
+            self._cuts[slots[row]] = min(self._cuts[slots[row]] + cuts[row], LARGEST_TOTAL)
         self._add(slots.repeat(sizes), texts, weights, seen)
 
     def report(self, slots: Int64s) -> list[dict[str, Any]]:
@@ -86,8 +92,8 @@ class TopKBank(Bank[Texts]):
         _rank_entries(words, blocks, self.k, entries)
         lengths, data = self._texts_of(entries)
         text, ends = data.tobytes(), lengths.cumsum().tolist()
-        lowers = words[entries + SEEN].tolist()
-        uppers = (words[entries + WEIGHT] + self._cuts_of(slots).repeat(sizes)).tolist()
+        lowers = self.units.shown(words[entries + SEEN])
+        uppers = self.units.shown(words[entries + WEIGHT] + self._cuts_of(slots).repeat(sizes))
         items = (
             {"item": text[start:end].decode(), "value": lower, "lower": lower, "upper": upper}
             for start, end, lower, upper in zip([0, *ends], ends, lowers, uppers, strict=False)

@@ -5,11 +5,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from faust_sketch.algorithms.frequency_sketch import FrequencySketch
 from faust_sketch.algorithms.sketches import DistinctSketch, QuantileSketch, TopKSketch
 from faust_sketch.errors import InputError, SettingsError, StateError
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-KINDS = [DistinctSketch, TopKSketch, QuantileSketch]
+KINDS = [DistinctSketch, TopKSketch, QuantileSketch, FrequencySketch]
 every = pytest.mark.parametrize("new", KINDS)
 
 # What each file in the fixtures holds. Never write these files again: add new versions beside them.
@@ -17,6 +18,9 @@ STORED = {
     "distinct-exact-v1.bin": (DistinctSketch(), ["ann", "zoë", 7]),
     "distinct-registers-v1.bin": (DistinctSketch(8), range(5000)),
     "top-k-v1.bin": (TopKSketch(3, 8), [f"é{1000 // n}" for n in range(1, 500)]),
+    "frequency-exact-v1.bin": (FrequencySketch(), [1, 1, "zoë", 7]),
+    "count-min-v1.bin": (FrequencySketch(0.1), [n * n % 97 for n in range(500)]),
+    "count-sketch-v1.bin": (FrequencySketch(0.4, signed=True), [*range(300), *[7] * 90]),
     "quantiles-v1.bin": (QuantileSketch(), [5e-324, 1e300, *range(-20, 100)]),
 }
 
@@ -32,6 +36,8 @@ def answer(sketch):
             return sketch.estimate()
         case TopKSketch():
             return sketch.top()
+        case FrequencySketch():
+            return sketch.estimates([1, 7, 500, "zoë"])
     return sketch.count, sketch.quantiles([0, 0.5, 1])
 
 
@@ -76,6 +82,7 @@ def test_a_sketch_survives_being_sent_to_another_process(new):
         (DistinctSketch(12), DistinctSketch(13), "precision"),
         (TopKSketch(5), TopKSketch(6), "k"),
         (TopKSketch(5, 10), TopKSketch(5, 20), "capacity"),
+        (FrequencySketch(0.1), FrequencySketch(0.1, signed=True), "signed"),
         (QuantileSketch(0.01), QuantileSketch(0.02), "relative_error"),
     ],
 )
@@ -101,6 +108,9 @@ def test_other_kinds_neither_merge_nor_load(new):
         (DistinctSketch, "precision", [7, 19, 12.5, "12", None]),
         (TopKSketch, "k", [0, -1, True, 10**6, "3"]),
         (TopKSketch, "capacity", [9, 10**9, 50.5]),
+        (TopKSketch, "decimals", [-1, 10, 0.5]),
+        (FrequencySketch, "error", [0, 1, "0.1"]),
+        (FrequencySketch, "confidence", [1, 95, None]),
         (QuantileSketch, "relative_error", [0, 1, -0.1, math.nan, "0.1"]),
         (QuantileSketch().quantile, "q", [-0.1, 50, math.nan, "0.5"]),
         (QuantileSketch().quantiles, "q", [0.5, "0.5"]),
