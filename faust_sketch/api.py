@@ -1,6 +1,10 @@
 """The names that `faust_sketch` offers."""
 
 from faust_sketch.agents.plugin import attach
+from faust_sketch.algorithms.accumulators import Accumulator
+from faust_sketch.algorithms.freivalds import check_product
+from faust_sketch.algorithms.frequency_sketch import FrequencySketch
+from faust_sketch.algorithms.low_rank import CurSketch, SvdSketch
 from faust_sketch.algorithms.sketches import (
     DistinctSketch,
     Estimate,
@@ -9,32 +13,61 @@ from faust_sketch.algorithms.sketches import (
     TopKSketch,
 )
 from faust_sketch.errors import SketchError
+from faust_sketch.operators.aggregate.carried import sketch_of
+from faust_sketch.operators.aggregate.rollup import merge
 from faust_sketch.operators.classifier import Model
 from faust_sketch.runtime.replay import replay
 from faust_sketch.schemas.aggregate import Aggregate
 from faust_sketch.schemas.classifier import Classifier
-from faust_sketch.schemas.measures import Count, Distinct, Max, Mean, Min, Quantiles, Sum, TopK
+from faust_sketch.schemas.measures import (
+    Count,
+    Custom,
+    Distinct,
+    Frequency,
+    LowRank,
+    Max,
+    Mean,
+    Min,
+    Quantiles,
+    Sum,
+    TopK,
+)
 from faust_sketch.schemas.pipeline import read_pipeline
+from faust_sketch.schemas.remembering import Dedupe, NearDuplicates
+from faust_sketch.schemas.verify_product import VerifyProduct
 
 __all__ = [
+    "Accumulator",
     "Aggregate",
     "Classifier",
     "Count",
+    "CurSketch",
+    "Custom",
+    "Dedupe",
     "Distinct",
     "DistinctSketch",
     "Estimate",
+    "Frequency",
+    "FrequencySketch",
     "FrequentItem",
+    "LowRank",
     "Max",
     "Mean",
     "Min",
     "Model",
+    "NearDuplicates",
     "QuantileSketch",
     "Quantiles",
     "SketchError",
     "Sum",
+    "SvdSketch",
     "TopK",
     "TopKSketch",
+    "VerifyProduct",
     "attach",
+    "check_product",
+    "merge",
     "read_pipeline",
     "replay",
+    "sketch_of",
 ]

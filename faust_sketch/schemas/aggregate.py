@@ -34,6 +34,7 @@ class Aggregate(OperatorSettings, frozen=True, kw_only=True):
     idle: Duration = "30s"
     retain: Duration = "1h"
     early: Duration | None = "10s"
+    sketches: bool = False
     max_series: Annotated[int, Meta(ge=0, description="a whole number, such as 1000")] = 1000
     max_state_mb: Annotated[int, Meta(ge=1, description="megabytes, such as 2000")] = 2000
 
@@ -78,11 +79,11 @@ class Aggregate(OperatorSettings, frozen=True, kw_only=True):
     @property
     def fields(self) -> list[str]:
         """Every field that is read."""
-        named = [self.time, *self.group_by, *(measure.field for measure in self.measures.values())]
-        return [field for field in named if field is not None]
+        measured = [field for measure in self.measures.values() for field in measure.inputs]
+        return [field for field in (self.time, *self.group_by, *measured) if field is not None]
 
 
-class Result(msgspec.Struct, gc=False):
+class Result(msgspec.Struct, gc=False, omit_defaults=True):
     """One group's measures in one window. Of those with one id, keep the highest revision."""
 
     id: str
@@ -93,3 +94,5 @@ class Result(msgspec.Struct, gc=False):
     final: bool
     revision: int
     measures: dict[str, dict[str, Any]]
+    # By measure, if the aggregate has `sketches` on. `None` was too large for the record.
+    sketches: dict[str, str | None] = {}

@@ -9,6 +9,7 @@ import numpy as np
 from faust_sketch.algorithms.arrays import Int64s, grown
 from faust_sketch.algorithms.keys import KeyIndex, join_keys
 from faust_sketch.algorithms.texts import Texts
+from faust_sketch.operators.aggregate.carried import carry
 from faust_sketch.schemas.measures import Measure
 
 
@@ -86,5 +87,17 @@ class Cells:
         for name, flags in self._partial.items():
             for row in np.flatnonzero(flags[slots]).tolist():
                 reports[name][row]["partial"] = True
-        rows = zip(*reports.values(), strict=True)
-        return [dict(zip(reports, row, strict=True)) for row in rows]
+        return _by_cell(reports)
+
+    def sketches(self, slots: Int64s) -> list[dict[str, str | None]]:
+        """Give each cell's sketches by name, as a result carries them."""
+        return _by_cell(
+            {
+                name: carry(self.measures[name], map(bank.dump, slots[:, None]))
+                for name, bank in self._banks.items()
+            }
+        )
+
+
+def _by_cell(columns: dict[str, list[Any]]) -> list[dict[str, Any]]:
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

@@ -1,7 +1,9 @@
 """The latest results as Prometheus gauges, under a cap on series."""
 
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from faust_sketch.algorithms.arrays import Int64s
 from faust_sketch.operators.aggregate.results import group_path
@@ -66,12 +68,18 @@ class LatestResults:
 def _series(result: Result, name: str, help_text: str) -> Iterator[Gauge]:
     for measure, report in result.measures.items():
         labels = {"group": group_path(result.group.values()), "measure": measure}
-        for stat in ("value", "lower", "upper"):
-            if report.get(stat) is not None:
-                yield Gauge(name, help_text, report[stat], {**labels, "stat": stat})
-        for q, value in report.get("quantiles", {}).items():
-            if value is not None:
-                yield Gauge(name, help_text, value, {**labels, "stat": "value", "q": q})
-        for item in report.get("items", ()):
-            item_labels = {**labels, "stat": "value", "item": item["item"]}
-            yield Gauge(name, help_text, item["value"], item_labels)
+        for more, value in _figures(report):
+            if isinstance(value, int | float) and abs(value) <= sys.float_info.max:
+                yield Gauge(name, help_text, value, labels | more)
+
+
+def _figures(report: dict[str, Any]) -> Iterator[tuple[dict[str, str], object]]:
+    """Find what may be numbers. A user's own measure can report anything under these names."""
+    for stat in ("value", "lower", "upper"):
+        yield {"stat": stat}, report.get(stat)
+    if isinstance(quantiles := report.get("quantiles"), dict):
+        yield from (({"stat": "value", "q": q}, value) for q, value in quantiles.items())
+    if isinstance(items := report.get("items"), list):
+        for item in items:
+            if isinstance(item, dict) and "item" in item:
+                yield {"stat": "value", "item": str(item["item"])}, item.get("value")

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import msgspec
 
+from faust_sketch.algorithms.hashing import hash_bytes
 from faust_sketch.algorithms.keys import SEPARATOR
 from faust_sketch.operators.aggregate.windows import Windows
 from faust_sketch.operators.base import LARGEST_OUTPUT
@@ -11,6 +12,10 @@ from faust_sketch.schemas.aggregate import Aggregate, Result
 from faust_sketch.schemas.times import to_iso
 
 _encode = msgspec.json.Encoder().encode
+# A group is in the key, the id and `group`, and escaping can make it 13 times its length in all.
+_LONGEST_GROUP = 50_000
+_ABRIDGED_LENGTH = 64
+_MOST_KEYS = 16  # of a report that is worth cutting down key by key
 
 
 def group_path(values: Iterable[str | None]) -> str:
@@ -20,6 +25,11 @@ def group_path(values: Iterable[str | None]) -> str:
     'GET/%2Fa/'
     """
     return "/".join([(value or "").replace("%", "%25").replace("/", "%2F") for value in values])
+
+
+def result_id(prefix: str, start: str, end: str, values: Iterable[str | None]) -> str:
+    """Name a group's window. The prefix is `pipeline/operator`."""
+    return f"{prefix}/{start}/{end}/{group_path(values)}"
 
 
 class ResultWriter:
@@ -38,27 +48,55 @@ class ResultWriter:
         results = []
         for end, key, measures in zip(ends, windows.keys, windows.measures, strict=True):
             values = [value.decode() or None for value in key.split(SEPARATOR)]
+            if len(key) > _LONGEST_GROUP:
+                values = list(map(_abridged, values))
             group = dict(zip(self._fields, values, strict=False))  # no fields: one empty value
             start_text, end_text = spans[end]
-            name = f"{self._prefix}/{start_text}/{end_text}/{group_path(values)}"
+            name = result_id(self._prefix, start_text, end_text, values)
             results.append(
                 Result(name, self._operator, group, start_text, end_text, final, revision, measures)
             )
+        for result, sketches in zip(results, windows.sketches, strict=False):
+            result.sketches = sketches
         return results
 
     def encode(self, results: list[Result]) -> list[tuple[bytes, bytes]]:
         """Give the Kafka key and value of each result."""
         records = [(result.id.encode(), _encode(result)) for result in results]
         for row, (key, value) in enumerate(records):
-            while len(key) + len(value) > LARGEST_OUTPUT and _halve_items(results[row]):
+            while len(key) + len(value) > LARGEST_OUTPUT and _shrink(results[row]):
                 value = _encode(results[row])
                 records[row] = key, value
         return records
 
 
-def _halve_items(result: Result) -> bool:
-    """Shorten the lists of top items, the only parts of a result that can outgrow a record."""
-    lists = [measure for measure in result.measures.values() if measure.get("items")]
-    for measure in lists:
-        measure.update(items=measure["items"][: len(measure["items"]) // 2], truncated=True)
-    return bool(lists)
+def _abridged(value: str | None) -> str | None:
+    if value is None or len(value) <= _ABRIDGED_LENGTH:
+        return value
+    return f"{value[:_ABRIDGED_LENGTH]}...{hash_bytes(value.encode())[0]:016x}"
+
+
+def _shrink(result: Result) -> bool:
+    """Cut down the largest part of a result that is too large for a record, and mark the place."""
+    parts: list[tuple[int, bool, str]] = [
+        *((len(text), True, name) for name, text in result.sketches.items() if text),
+        *((len(_encode(report)), False, name) for name, report in result.measures.items()),
+    ]
+    _, is_sketch, name = max(parts)
+    if is_sketch:
+        result.sketches[name] = None
+        return True
+    report = result.measures[name]
+    largest = max(
+        report.keys() - {"truncated"}, key=lambda key: (len(_encode(report[key])), key), default=""
+    )
+    if largest not in report:
+        return False
+    if largest == "items" and isinstance(items := report[largest], list) and items:
+        report[largest] = items[: len(items) // 2]
+    elif len(report) > _MOST_KEYS:
+        report.clear()
+    else:
+        del report[largest]
+    report["truncated"] = True
+    return True

@@ -11,6 +11,7 @@ from faust_sketch.operators.aggregate.cells import Cells
 from faust_sketch.schemas.aggregate import Aggregate
 
 _CELLS_AT_ONCE = 4096
+_CARRIED_AT_ONCE = 256  # since each may be most of a megabyte
 
 
 class Windows(NamedTuple):
@@ -19,6 +20,7 @@ class Windows(NamedTuple):
     ends: Int64s
     keys: list[bytes]
     measures: list[dict[str, dict[str, Any]]]
+    sketches: list[dict[str, str | None]]  # empty unless results carry them
 
 
 def assemble_windows(
@@ -31,17 +33,19 @@ def assemble_windows(
     if steps > 1:
         slots, first_ends = _each_window_once(cells, slots, first_ends, last_ends, step)
     order = np.argsort(first_ends, kind="stable")
-    for rows in np.array_split(order, -(-len(order) * steps // _CELLS_AT_ONCE)):
+    at_once = max((_CARRIED_AT_ONCE if settings.sketches else _CELLS_AT_ONCE) // steps, 1)
+    for rows in np.array_split(order, -(-len(order) // at_once)):
         ends, keys = first_ends[rows], cells.index.keys(slots[rows])
-        if steps == 1:
-            yield Windows(ends, keys.tobytes(), cells.report(slots[rows]))
-            continue
-        joined = Cells(cells.measures)
-        targets = joined.add(ends, keys).repeat(steps)
-        panes = (ends[:, None] - step * np.arange(steps, 0, -1)).ravel()
-        found = cells.index.find(panes, keys.take(targets))
-        joined.absorb(cells.dump(found[found >= 0]), targets[found >= 0])
-        yield Windows(ends, keys.tobytes(), joined.report(np.arange(len(rows))))
+        joined, places = cells, slots[rows]
+        if steps > 1:
+            joined = Cells(cells.measures)
+            places = joined.add(ends, keys)
+            targets = places.repeat(steps)
+            panes = (ends[:, None] - step * np.arange(steps, 0, -1)).ravel()
+            found = cells.index.find(panes, keys.take(targets))
+            joined.absorb(cells.dump(found[found >= 0]), targets[found >= 0])
+        sketches = joined.sketches(places) if settings.sketches else []
+        yield Windows(ends, keys.tobytes(), joined.report(places), sketches)
 
 
 def _each_window_once(
