@@ -26,6 +26,10 @@ CHANGELOGS = {
     "spam.score": PARTITIONS,
     "spam.labels": PARTITIONS,
     "spam.learn": 1,
+    "once.shuffle": PARTITIONS,
+    "once.sieve": PARTITIONS,
+    "campaigns.sign": PARTITIONS,
+    "campaigns.match": 1,
 }
 
 
@@ -40,10 +44,11 @@ def soak(seed, events, faults, kinds=FAULTS, rig="", patience=180, say=lambda _:
     chance.shuffle(plan)
     with Kafka("log.cleaner.backoff.ms=200") as kafka, tempfile.TemporaryDirectory() as folder:
         client = Client(kafka.address)
-        for topic in ("events", "mail", "labels"):
+        for topic in ("events", "mail", "labels", "clicks"):
             client.create(f"{NAME}.{topic}", PARTITIONS)
         for stage, partitions in CHANGELOGS.items():
             client.create(f"{NAME}.{stage}.changelog", partitions, **HARD_COMPACTION)
+        client.create(f"{NAME}.once.receipts", PARTITIONS, **HARD_COMPACTION)
         pipeline = Path(folder, "soak.toml")
         pipeline.write_text(PIPELINE.format(name=NAME))
         traffic = Traffic(client, NAME, seed)
@@ -66,7 +71,7 @@ def soak(seed, events, faults, kinds=FAULTS, rig="", patience=180, say=lambda _:
             fleet.wait_until_ready()
             repeats = _verify(client, traffic, fleet, patience)
     return {
-        **{name: getattr(traffic, name) for name in ("events", "mails", "labels")},
+        **{name: getattr(traffic, name) for name in ("events", "mails", "labels", "clicks")},
         "faults": dict(Counter(fault.__name__ for fault in plan)),
         "fencings": sum(log.count("had another writer") for log in fleet.logs),
         **repeats,
@@ -79,9 +84,23 @@ def _send_slowly(traffic, count):
         time.sleep(0.1)
 
 
+def _miscounted(found, wanted):
+    """Count the things that were not found exactly as often as they should be, which is once."""
+    counts = Counter(found)
+    counts.subtract(wanted)
+    return sum(map(bool, counts.values()))
+
+
+def _pair(result):
+    return result["id"], *(match["id"] for match in result["matches"])
+
+
 def _verify(client, traffic, fleet, patience):
     results, scored, dead = (
         client.tail(f"{NAME}.{t}") for t in ("stats", "scored", "dead-letters")
+    )
+    unique, copies, similar = (
+        client.tail(f"{NAME}.{t}") for t in ("unique", "unique.duplicates", "similar")
     )
     letters = set()
 
@@ -105,6 +124,14 @@ def _verify(client, traffic, fleet, patience):
             ),
             "predictions": traffic.mails - len({row["id"] for row in scored.rows()}),
             "models": sum(w.metric("model_version") != traffic.labels for w in fleet.workers),
+            "first sightings": _miscounted((row["id"] for row in unique.rows()), traffic.click_ids),
+            "clicks": _miscounted(
+                (row["n"] for row in unique.rows() + copies.rows()), range(1, traffic.clicks + 1)
+            ),
+            # A result may be sent again, but never the other way round or with another match.
+            "near-duplicates": _miscounted(
+                map(frozenset, {_pair(row) for row in similar.rows()}), traffic.twins
+            ),
             "lag": sum(worker.metric("lag_records") for worker in fleet.workers),
         }
         return {name: count for name, count in found.items() if count}
@@ -125,6 +152,8 @@ def _verify(client, traffic, fleet, patience):
     return {
         "late": sum(outcome == b"late" for outcome, _ in letters),
         "rejected": len(traffic.poison),
+        "duplicate clicks": len(copies.rows()),
+        "near-duplicates": len(traffic.twins),
         "repeated results": len(results.rows()) - len(versions),
         "repeated predictions": len(scored.rows()) - traffic.mails,
     }

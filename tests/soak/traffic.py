@@ -11,6 +11,8 @@ PARTITIONS = 8
 WINDOW = 60_000
 START = 1_600_000_020_000
 EVENTS_PER_MAIL = 200
+EVENTS_PER_CLICK = 20
+MAILS_PER_COPY = 5
 
 PIPELINE = """
 name = "{name}"
@@ -40,6 +42,21 @@ user = "user"
 text = ["text"]
 label = "label"
 bits = 22
+
+[dedupe.once]
+topic = "{name}.clicks"
+output = "{name}.unique"
+key = ["id"]
+within = "1d"
+expected = 1000
+false_positive_rate = 1e-9
+
+[near_duplicates.campaigns]
+topic = "{name}.mail"
+output = "{name}.similar"
+id = "id"
+text = ["text"]
+within = "1d"
 """
 
 
@@ -48,7 +65,10 @@ class Traffic:
         self._name = name
         self._random = random.Random(seed)
         self._producer = client.producer(compression_type="lz4", message_timeout_ms=0, linger_ms=20)
-        self.events = self.mails = self.labels = 0
+        self.events = self.mails = self.labels = self.clicks = 0
+        self.click_ids = set()
+        self.twins = set()  # pairs of mails with one text
+        self._texts = {}  # of the mails that have no twin yet
         self.totals = defaultdict(Counter)
         self.poison = set()
 
@@ -57,6 +77,8 @@ class Traffic:
             self._send_event()
             if self.events % EVENTS_PER_MAIL == 0:
                 self._send_mail()
+            if self.events % EVENTS_PER_CLICK == 0:
+                self._send_click()
         self._producer.poll(0)
 
     def flush(self):
@@ -88,11 +110,23 @@ class Traffic:
             value = json.dumps(event).encode()
         produce(self._producer, f"{self._name}.events", value, partition=int(PARTITIONS * draw()))
 
+    def _send_click(self):
+        self.clicks += 1
+        click = {"n": self.clicks, "id": self._random.randrange(2 * self.clicks)}
+        self.click_ids.add(click["id"])
+        produce(self._producer, f"{self._name}.clicks", click, partition=self.clicks % PARTITIONS)
+
     def _send_mail(self):
         self.mails += 1
         is_spam = self._random.random() < 0.5
         words = (f"w{self._random.randrange(50_000) + 25_000 * is_spam}" for _ in range(100))
         mail = {"id": f"m-{self.mails}", "user": f"u{self.mails % 50}", "text": " ".join(words)}
+        if self.mails % MAILS_PER_COPY == 0:
+            twin = self._random.choice(list(self._texts))
+            mail["text"], is_spam = self._texts.pop(twin)
+            self.twins.add(frozenset([twin, mail["id"]]))
+        else:
+            self._texts[mail["id"]] = mail["text"], is_spam
         partition = self.mails % PARTITIONS
         produce(self._producer, f"{self._name}.mail", mail, partition=partition)
         if self.mails % 3 == 0:
