@@ -50,7 +50,9 @@ class GatherTask(Task[GatherStage, GatherProcessor]):
                     await self._once.write(offset, effects.passed)
         # Before any checkpoint, which would otherwise skip output that a crash then aborts.
         if self._once:
-            await self._once.commit(fetch.next_offset)
+            operator, written = self.context.operator, await self._once.commit(fetch.next_offset)
+            results = self.context.metrics.results.labels(operator.name)
+            results.inc(written[operator.settings.output])
 
     async def _moment(self, now: int) -> Moment:
         self._partitions = self._partitions or await self.context.broker.partitions(self.topic)

@@ -5,6 +5,8 @@ each transaction of output also holds a receipt, which says how far into the rel
 reaches. The next owner reads the last receipt, and stays silent up to there.
 """
 
+from collections import Counter
+
 import msgspec
 import numpy as np
 
@@ -35,7 +37,7 @@ class OnceWriter:
         self._receipts = receipts
         self._partition = partition
         self._place = _Place()
-        self._is_writing = False
+        self._written: Counter[str] = Counter()  # in the open transaction, by topic
 
     async def open(self) -> None:
         """Shut out the earlier owners, and learn how far they got."""
@@ -61,13 +63,15 @@ class OnceWriter:
         """Write what came of a record of the relay topic, unless an earlier owner has."""
         if relay_offset >= self._place.covered:
             for topic, partition, records in passed:
-                self._is_writing = True
+                self._written[topic] += len(records)
                 await self._transactions.write(topic, partition, records)
 
-    async def commit(self, covered: int) -> None:
-        """Make the output visible. It came of the relay's records before `covered`."""
-        if self._is_writing:
+    async def commit(self, covered: int) -> Counter[str]:
+        """Publish what came of the relay's records before `covered`, and count it by topic."""
+        written, self._written = self._written, Counter()
+        if written:
             receipt = Parcel([_RECEIPT.pack(covered)], np.int64(-1).tobytes(), [_KEY])
             offset = await self._transactions.write(self._receipts, self._partition, receipt)
             await self._transactions.commit()
-            self._place, self._is_writing = _Place(covered, offset), False
+            self._place = _Place(covered, offset)
+        return written

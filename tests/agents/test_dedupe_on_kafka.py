@@ -115,6 +115,7 @@ def test_records_pass_untouched_and_a_reset_starts_afresh(client, unique_name, t
         firsts, copies, dead, similar, checked = (client.tail(f"{name}.{t}") for t in topics)
         worker.wait_for(lambda: len(firsts.messages()) == 4 and copies.messages())
         worker.wait_for(lambda: dead.messages() and similar.rows() and checked.rows())
+        worker.wait_for(lambda: worker.metric("results_total", operator="once") == 4)
         assert worker.metric("near_duplicates_messages") == 2
         assert worker.metric("products", verdict="wrong") == 1
         worker.stop()
