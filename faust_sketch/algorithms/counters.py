@@ -146,11 +146,16 @@ def _reserve(words: Int64s, blocks: Int32Rows, slot: int, needed: int) -> bool:
 def _cut(words: Int64s, blocks: Int32Rows, slot: int, k: int, capacity: int) -> int:
     """Make the smallest cut that leaves at most `capacity` entries any weight, and give it."""
     entry, end = entry_span(blocks, slot)
+    # The index is about to be rebuilt, so the weights can lie there, side by side for the search.
+    weights, position = words[blocks[slot, START] : blocks[slot, START] + 2 * capacity], entry
+    for index in range(len(weights)):
+        weights[index] = words[position + WEIGHT]
+        position += entry_size(words[position + LABEL])
     # Double the cut until it is enough, which the first mostly is, and then bisect.
     too_small, enough, survivors = -1, -1, 0
     while enough < 0 or enough - too_small > 1:
         cut = max(1, 2 * too_small) if enough < 0 else (too_small + enough) // 2
-        heavier = _count_heavier(words, entry, end, cut)
+        heavier = _count_heavier(weights, cut)
         if heavier > capacity:
             too_small = cut
         else:
@@ -162,11 +167,10 @@ def _cut(words: Int64s, blocks: Int32Rows, slot: int, k: int, capacity: int) -> 
 
 
 @subkernel
-def _count_heavier(words: Int64s, entry: int, end: int, cut: int) -> int:
+def _count_heavier(weights: Int64s, cut: int) -> int:
     count = 0
-    while entry < end:
-        count += words[entry + WEIGHT] > cut
-        entry += entry_size(words[entry + LABEL])
+    for index in range(len(weights)):
+        count += weights[index] > cut
     return count
 
 
