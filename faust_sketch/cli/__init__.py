@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from faust_sketch.cli.demo import demo, traffic
+from faust_sketch.cli.evaluate import evaluate
 from faust_sketch.cli.merge import merge
 from faust_sketch.cli.model import model
 from faust_sketch.cli.replay import replay
@@ -23,7 +24,9 @@ class _Commands(click.Group):
             raise click.ClickException(printable(" ".join(str(error).splitlines()))) from None
 
 
-@click.group(cls=_Commands, commands=[demo, traffic, run, replay, merge, send, model, reset])
+@click.group(
+    cls=_Commands, commands=[demo, traffic, run, replay, evaluate, merge, send, model, reset]
+)
 @click.version_option(package_name="faust-sketch")
 def main() -> None:
     """Windowed sketches and online per-user classifiers for Kafka topics."""
