@@ -2,6 +2,7 @@
 
 from faust_sketch.agents.plugin import attach
 from faust_sketch.algorithms.accumulators import Accumulator
+from faust_sketch.algorithms.feature_maps import FourierFeatures, TensorSketch
 from faust_sketch.algorithms.freivalds import check_product
 from faust_sketch.algorithms.frequency_sketch import FrequencySketch
 from faust_sketch.algorithms.low_rank import CurSketch, SvdSketch
@@ -18,7 +19,7 @@ from faust_sketch.operators.aggregate.rollup import merge
 from faust_sketch.operators.classifier import Model
 from faust_sketch.runtime.replay import replay
 from faust_sketch.schemas.aggregate import Aggregate
-from faust_sketch.schemas.classifier import Classifier
+from faust_sketch.schemas.classifier import Classifier, Kernel
 from faust_sketch.schemas.measures import (
     Count,
     Custom,
@@ -47,10 +48,12 @@ __all__ = [
     "Distinct",
     "DistinctSketch",
     "Estimate",
+    "FourierFeatures",
     "Frequency",
     "FrequencySketch",
     "FrequentItem",
     "LowRank",
+    "Kernel",
     "Max",
     "Mean",
     "Min",
@@ -61,6 +64,7 @@ __all__ = [
     "SketchError",
     "Sum",
     "SvdSketch",
+    "TensorSketch",
     "TopK",
     "TopKSketch",
     "VerifyProduct",

@@ -1,6 +1,7 @@
 """Generated mail, and a classifier's stages wired together as the runtime does, without Kafka."""
 
 import json
+import math
 import random
 import string
 
@@ -12,6 +13,8 @@ from faust_sketch.schemas.classifier import Classifier
 DAY = 86_400_000
 TOPICS = {"topic": "mail", "labels": "labels", "output": "scored"}
 DEFAULTS = {"id": "id", "user": "user", "text": ["text"], "bits": 16}
+RBF = {"kind": "rbf", "gamma": 1, "components": 256}
+RINGS = {"text": [], "vector": "point", "classes": ["inner", "middle", "outer"], "kernel": RBF}
 
 
 def vocabulary(name, size=150):
@@ -34,6 +37,19 @@ def mail(count, seed=0, kinds=("good", "spam"), users=8, **fields):
         kind = chance.choice(kinds)
         row = {"id": f"{seed}-{number}", "user": f"user{chance.randrange(users)}"}
         rows.append(row | {"text": text_of(kind, chance), "label": int(kind == "spam")} | fields)
+    return rows
+
+
+def rings(count, seed=0):
+    """Give points in three rings around the origin, labelled with their ring."""
+    chance = random.Random(seed)
+    rows = []
+    for number in range(count):
+        ring, angle = chance.randrange(3), chance.uniform(0, math.tau)
+        radius = ring + chance.uniform(0, 0.5)
+        point = [round(radius * part(angle), 2) for part in (math.cos, math.sin)]
+        row = {"id": f"{seed}-{number}", "user": f"user{chance.randrange(8)}"}
+        rows.append(row | {"point": point, "label": RINGS["classes"][ring]})
     return rows
 
 
@@ -61,7 +77,8 @@ def flagged(predicted):
 class Mailroom:
     def __init__(self, **changes):
         self.operator = ClassifierOperator("shop", "spam", settings(**changes))
-        self.scorer, self.labels = (stage.processor() for stage in self.operator.sources)
+        processors = [stage.processor() for stage in self.operator.sources]
+        self.scorer, self.labels, *self.samplers = processors
         self.learner = self.operator.gather.processor()
         self.follower = self.operator.gather.follower
         self.now = 1000 * DAY
@@ -77,7 +94,12 @@ class Mailroom:
 
     def post(self, row, explain=False):
         batch = self._produce(self.operator.posted_topic, [row])
-        return predictions(self.operator.score(batch, explain))[0]
+        (prediction,) = predictions(self.operator.score(batch, explain))
+        for sampler in self.samplers:
+            sampler.process(batch, effects := Effects())
+            assert not effects.results
+            self.deliver(effects)
+        return prediction
 
     def label(self, rows):
         """Give the rows that were rejected, with their reasons."""
@@ -90,9 +112,10 @@ class Mailroom:
 
     def wait(self, milliseconds):
         self.now += milliseconds
-        changed = self.scorer.tick(Moment(self.now, caught_up=True), effects := Effects())
-        assert changed == bool(effects.forwards)
-        self.deliver(effects)
+        for processor in (self.scorer, *self.samplers):
+            changed = processor.tick(Moment(self.now, caught_up=True), effects := Effects())
+            assert changed == bool(effects.forwards)
+            self.deliver(effects)
 
     def deliver(self, effects):
         for _, payload in effects.forwards:

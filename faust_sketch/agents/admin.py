@@ -44,6 +44,8 @@ class Admin:
     async def declare(self, topics: TopicNames) -> None:
         """Make sure that an operator has every topic that it needs."""
         operator = topics.operator
+        for topic, config in operator.side_topics.items():  # first, since a stage may read one
+            await self.ensure(topic, config=config)
         for stage in operator.sources:
             if not await self.exists(stage.topic):
                 logger.warning("Topic %s does not exist yet; creating it", stage.topic)
@@ -57,8 +59,6 @@ class Admin:
             if gather.passes_on:
                 await self.ensure_changelog(topics.receipts, width)
         await self.ensure(operator.settings.output)
-        for topic, config in operator.side_topics.items():
-            await self.ensure(topic, config=config)
         await self.ensure(topics.dead_letters, 1)
 
     async def exists(self, topic: str) -> bool:

@@ -39,7 +39,7 @@ _BIN_VALUE = 0.25
 _BIN_SHIFTS = np.array([54, 52, 50, 47], np.uint64)  # from 16-fold steps down to 3% steps
 _LARGEST_NUMBER = 1e4  # for the linear term alone
 _SEEN_BITS = 13
-_WORD, _PAIR, _SHAPE, _LENGTH, _RUN = (np.uint64(kind) for kind in range(1, 6))
+_WORD, _PAIR, _SHAPE, _LENGTH, _RUN, _DENSE = (np.uint64(kind) for kind in range(1, 7))
 _ODD = np.uint64(0xD6E8FEB86659FD93)
 
 
@@ -51,17 +51,19 @@ class Features(NamedTuple):
     bounds: Int64s
 
 
-def extract(rows: int, texts: Texts, categories: Texts, numbers: Float64Rows) -> Features:
-    """Give the features of `rows` messages. Each argument holds one field after another."""
+def extract(texts: Texts, categories: Texts, numbers: Float64Rows, dense: Float32Rows) -> Features:
+    """Give the features of messages. `dense` has a row for each; the others go field by field."""
+    rows = len(dense)
     keys, strengths = _describe(rows, categories, numbers)
     lengths = texts.lengths
     read = int(np.minimum(lengths, HEAD + TAIL).sum()) + TAIL * int((lengths > _LONG).sum())
-    room = 3 * read + (OPENING + 2) * len(texts) + keys.size + VIEWS * rows + 1
+    room = 3 * read + (OPENING + 2) * len(texts) + keys.size + dense.size + VIEWS * rows + 1
     hashes, values = np.empty(room, np.uint32), np.empty(room, np.float32)
     bounds = np.zeros(VIEWS * rows + 1, np.int64)
     symbols = np.empty(int(lengths.max(initial=0)) + 2, np.uint32)
     spans = texts.data, texts.starts, texts.ends
-    _extract(*spans, keys.ravel(), strengths, folding_table(), symbols, hashes, values, bounds)
+    described = keys.ravel(), strengths, dense
+    _extract(*spans, *described, folding_table(), symbols, hashes, values, bounds)
     return Features(hashes, values, bounds)
 
 
@@ -90,6 +92,7 @@ def _extract(
     ends: Int64s,
     keys: Uint64s,
     strengths: Float32Rows,
+    dense: Float32Rows,
     table: Uint32s,
     symbols: Uint32s,
     hashes: Uint32s,
@@ -115,6 +118,10 @@ def _extract(
         for field in range(len(strengths) if whole else 0):
             hashes[count] = _hash(keys[field * rows + row], _salt(field, np.uint64(0)))
             values[count] = strengths[field, row]
+            count += int(values[count] != 0)
+        for field in range(dense.shape[1] if whole else 0):
+            hashes[count] = _hash(np.uint64(field), _salt(0, _DENSE))
+            values[count] = dense[row, field]
             count += int(values[count] != 0)
         count -= int(count == first and not whole)
         bounds[index + 1] = count

@@ -13,6 +13,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from faust_sketch.algorithms.arrays import Float32Rows, Float32s, Uint32s
+from faust_sketch.algorithms.hashing import mix
 from faust_sketch.algorithms.jit import subkernel
 
 _GLOBAL_SALT = np.uint64(0x9E3779B97F4A7C15)
@@ -51,13 +52,14 @@ class Space(NamedTuple):
 
 
 @subkernel
-def spaces_of(weights: Float32Rows, has_users: bool, salt: int) -> tuple[Space, Space]:
-    """Give the global space, and that of the user with this salt."""
+def spaces_of(weights: Float32Rows, has_users: bool, salt: int, head: int) -> tuple[Space, Space]:
+    """Give one head's global space, and that of the user with this salt, which may be 0."""
     size = np.uint64(weights.shape[1] >> has_users)
-    mask = size - np.uint64(1)
+    mask, twist = size - np.uint64(1), mix(np.uint64(head)) << np.uint64(1)
+    own = np.uint64(salt) ^ twist if salt else np.uint64(0)
     return (
-        Space(_GLOBAL_SALT, np.uint64(0), mask, _GLOBAL_SOFTENING),
-        Space(np.uint64(salt), size * np.uint64(has_users), mask, _PERSONAL_SOFTENING),
+        Space(_GLOBAL_SALT ^ twist, np.uint64(0), mask, _GLOBAL_SOFTENING),
+        Space(own, size * np.uint64(has_users), mask, _PERSONAL_SOFTENING),
     )
 
 
@@ -88,13 +90,14 @@ def descend(
     values: Float32s,
     error: float,
     share: float,
+    l2: float,
 ) -> None:
-    """Take `share` of a step against an error, which is the label less its probability."""
+    """Take `share` of a step against an error. `l2` draws these features' weights towards 0."""
     _preload(weights[1], space, hashes)
     part, kept = np.float32(share), np.float32(1 - share * error * error / _MEMORY)
     for index in range(len(hashes)):
         slot, sign = locate(space, hashes[index])
-        gradient = np.float32(error) * sign * values[index]
+        gradient = np.float32(error) * sign * values[index] - np.float32(l2) * weights[0, slot]
         squares = weights[1, slot] * kept
         step = (
             _RATE * gradient / np.sqrt(squares + gradient * gradient + np.float32(space.softening))

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _LINES = {
     "log_loss": ("log loss", ".4f"),
     "auc": ("AUC", ".5f"),
+    "accuracy": ("accuracy", ".2%"),
     "precision": ("precision", ".2%"),
     "recall": ("recall", ".2%"),
     "false_positive_rate": ("good mail flagged", ".2%"),
@@ -92,7 +93,8 @@ def _table(report: "Report") -> str:
     rows = [["", *report.results]]
     for measure, (title, style) in _LINES.items():
         values = [getattr(result.quality, measure) for result in report.results.values()]
-        rows.append([title, *("-" if math.isnan(each) else f"{each:{style}}" for each in values)])
+        if not all(map(math.isnan, values)):
+            rows.append([title, *("-" if math.isnan(x) else f"{x:{style}}" for x in values)])
     width = max(len(row[0]) for row in rows)
     return "\n".join(row[0].ljust(width) + "".join(c.rjust(14) for c in row[1:]) for row in rows)
 
@@ -111,6 +113,9 @@ def _draw(report: "Report", path: Path) -> None:
     for axes in (roc, learning):
         axes.grid(alpha=0.3)
         axes.legend()
+    if not len(report.results["global"].false_positive_rates):  # classes have no ROC curve
+        roc.remove()
+        learning.set_subplotspec(figure.add_gridspec(1, 1)[0])
     try:
         figure.savefig(path)
     except OSError as error:

@@ -113,7 +113,9 @@ class SourceTask(Task[SourceStage, SourceProcessor]):
             await look_up(self.context.broker, fetch, places)
         self.processor.process(fetch, effects)
         late, rejected = len(effects.late), len(effects.rejected)
-        self._outcomes.update(processed=len(fetch) - late - rejected, late=late, rejected=rejected)
+        if self.topic not in self.context.operator.side_topics:  # its own records are no input
+            processed = len(fetch) - late - rejected
+            self._outcomes.update(processed=processed, late=late, rejected=rejected)
         if late or rejected:
             for letter in dead_letters(self._labels[0], self.topic, fetch, effects):
                 self._outbox.dead_letters.append(letter)

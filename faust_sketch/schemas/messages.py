@@ -11,6 +11,7 @@ from faust_sketch.algorithms.learner_state import GOOD, SPAM, UNLABELLED
 from faust_sketch.schemas.classifier import Classifier
 from faust_sketch.schemas.columns import Columns, Decoder
 from faust_sketch.schemas.mail import Mail, read_mail
+from faust_sketch.schemas.vectors import read_vectors
 
 LONGEST_NAME = 1000  # characters in an id, a user or a category
 LONGEST_TEXT = 16_000  # of a longer one, half of this is kept from either end
@@ -23,13 +24,14 @@ _LABELS = {
 
 
 class Messages(msgspec.Struct, array_like=True):
-    """Messages by column. The last three hold a list for each field."""
+    """Messages by column. The last four hold a list for each field."""
 
     ids: list[str]
     users: list[str]
     texts: list[list[str]]
     categories: list[list[str]]
     numbers: list[list[float]]
+    vectors: list[list[bytes]]  # little-endian float32
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -44,6 +46,7 @@ class Messages(msgspec.Struct, array_like=True):
             [[field[row] for row in rows] for field in self.texts],
             [[field[row] for row in rows] for field in self.categories],
             [[field[row] for row in rows] for field in self.numbers],
+            [[field[row] for row in rows] for field in self.vectors],
         )
 
 
@@ -67,6 +70,7 @@ class MessageReader:
 
     def __init__(self, settings: Classifier, also: Sequence[str] = ()) -> None:
         self._settings = settings
+        self._classes = {name: number for number, name in enumerate(settings.class_names)}
         self.decode = Decoder([*settings.fields, *also]).decode
 
     def _bare(self, columns: Columns) -> list[int]:
@@ -89,24 +93,33 @@ class MessageReader:
         texts = list(map(_clipped, texts))
         categories = [names(columns, field) for field in settings.categories]
         numbers = [columns.numbers(field).tolist() for field in settings.numbers]
+        vector = settings.vector
+        vectors = [read_vectors(columns, vector, settings.dimensions)] if vector else []
         if settings.id:
             ids = names(columns, settings.id)
             if "" in ids:
                 nameless = {row for row, name in enumerate(ids) if not name}.difference(exempt)
                 columns.refuse(settings.id, nameless, "is missing")
         else:
-            contents = map(msgspec.msgpack.encode, zip(*texts, *categories, *numbers, strict=True))
+            inputs = zip(*texts, *categories, *numbers, *vectors, strict=True)
+            contents = map(msgspec.msgpack.encode, inputs)
             ids = [f"{hash_bytes(content)[0]:016x}" for content in contents]
-        return Messages(ids, names(columns, settings.user), texts, categories, numbers)
+        return Messages(ids, names(columns, settings.user), texts, categories, numbers, vectors)
 
     def labels(self, columns: Columns) -> list[int]:
         """Read the label of each row, which may have none."""
         field = self._settings.label
         given = strings(columns, field)
-        meanings = {text: _LABELS.get(text.strip().lower()) for text in set(given)}
+        meanings = {text: self._meaning(text) for text in set(given)}
         unknown = [row for row, text in enumerate(given) if meanings[text] is None]
-        columns.refuse(field, unknown, "is not 1, 0, true, false, spam or ham")
+        expected = "one of the classes" if self._classes else "1, 0, true, false, spam or ham"
+        columns.refuse(field, unknown, f"is not {expected}")
         return [UNLABELLED if (label := meanings[text]) is None else label for text in given]
+
+    def _meaning(self, label: str) -> int | None:
+        if self._classes and label:
+            return self._classes.get(label)
+        return _LABELS.get(label.strip().lower())
 
 
 def text_names(settings: Classifier) -> list[str]:

@@ -12,7 +12,8 @@ LEAD = "this opening is the same in both texts " * 4
 
 def views(*texts):
     """Give each view of each text as a dict of features."""
-    hashes, values, bounds = extract(len(texts), Texts.of(texts), Texts.of([]), np.empty((0, 1)))
+    dense = np.empty((len(texts), 0), np.float32)
+    hashes, values, bounds = extract(Texts.of(texts), Texts.of([]), np.empty((0, 1)), dense)
     assert bounds[-1] < len(hashes)
     spans = map(slice, bounds[:-1], bounds[1:])
     return [dict(zip(hashes[span].tolist(), values[span].tolist(), strict=True)) for span in spans]

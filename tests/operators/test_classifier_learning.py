@@ -61,6 +61,14 @@ def test_unreported_mail_is_presumed_good_only_after_its_delay(enabled):
     assert room.gauge("model_version") == len(SPAM)
 
 
+def test_mail_that_is_only_scored_over_http_is_presumed_good_too():
+    room = Mailroom()
+    assert not any(room.post(row)["ready"] for row in GOOD[:30] + SPAM[:30])
+    room.label(SPAM[:30])
+    room.wait(DAY)
+    assert room.post(SPAM[40])["ready"]
+
+
 def test_reported_mail_is_never_presumed_good():
     room = Mailroom()
     room.score(SPAM)

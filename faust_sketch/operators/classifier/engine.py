@@ -13,9 +13,11 @@ from faust_sketch.algorithms.features import Features, extract
 from faust_sketch.algorithms.framing import Format
 from faust_sketch.algorithms.hashing import hash_texts
 from faust_sketch.algorithms.learner import score_then_learn
+from faust_sketch.algorithms.losses import LOSSES
 from faust_sketch.algorithms.texts import Texts
 from faust_sketch.errors import SettingsError, StateError
 from faust_sketch.operators.classifier.quality import RECENT_LABELS
+from faust_sketch.operators.classifier.vectors import DenseFeatures
 from faust_sketch.schemas.classifier import Classifier
 from faust_sketch.schemas.messages import Lesson, Messages
 from faust_sketch.schemas.times import parse_duration
@@ -36,9 +38,11 @@ class Verdicts(NamedTuple):
     """What the model made of each row, before it learnt from it."""
 
     scores: Float64s
-    flagged: Bools
+    choices: Int64s  # GOOD or SPAM, or the number of a class
     ready: Bools
     versions: Int64s
+    # What quality is measured by: the score, but with classes that of the row's label.
+    assessed: Float64s
 
 
 class Engine:
@@ -46,31 +50,37 @@ class Engine:
 
     def __init__(self, settings: Classifier) -> None:
         self.settings = settings
-        self.state = state.untrained(settings.bits, settings.user is not None)
-        self.recent = np.empty((0, 3))  # score, verdict and label of the latest labels
+        # How a prediction writes each choice.
+        self.names: list[bool | str] = [*settings.class_names] or [False, True]
+        self.state = state.untrained(settings.bits, settings.user is not None, len(self.names))
+        self.recent = np.empty((0, 3))  # assessed score, choice and label of the latest labels
+        self._dense = DenseFeatures(settings.kernel)
+        odds = 1 if settings.classes else settings.threshold / (1 - settings.threshold)
         self.rules = state.Rules(
             has_users=settings.user is not None,
             bias_only=settings.personalise == "bias",
+            loss=LOSSES.index(settings.chosen_loss),
+            l2=settings.l2,
             ready_after=settings.ready_after,
             horizon=parse_duration(settings.label_horizon),
-            threshold=math.log(settings.threshold / (1 - settings.threshold)),
+            threshold=math.log(odds),
             false_positive_rate=settings.false_positive_rate or 0.0,
         )
 
     @property
     def version(self) -> int:
         """The number of labels learnt."""
-        return int(self.state.totals[state.GOOD] + self.state.totals[state.SPAM])
+        return int(self.state.examples[: state.PRESUMED_GOOD].sum())
 
     @property
     def ready(self) -> bool:
-        """Whether it has seen enough of both classes to flag anything."""
-        return state.standing(self.state.totals, self.rules.ready_after)[0]
+        """Whether it has seen enough of two classes to flag anything."""
+        return state.standing(self.state.examples, self.state.totals, self.rules.ready_after)[0]
 
     @property
     def shortfall(self) -> int:
         """About how many unreported messages it would learn as good, or -1 if it needs none."""
-        return state.standing(self.state.totals, self.rules.ready_after)[1]
+        return state.standing(self.state.examples, self.state.totals, self.rules.ready_after)[1]
 
     @property
     def threshold(self) -> float:
@@ -93,17 +103,32 @@ class Engine:
         messages = lesson.messages
         labels, times = np.array([lesson.labels, lesson.times], np.int64)
         users, ids = keys_of(messages.users + messages.ids).reshape(2, -1)
-        scores, outcomes = np.empty(len(labels)), np.zeros((len(labels), 4), np.int64)
+        chances = np.empty((len(labels), len(self.settings.classes) or 1))
+        outcomes = np.zeros((len(labels), 4), np.int64)
         for first in range(0, len(labels), _ROWS_AT_ONCE):
             rows = slice(first, first + _ROWS_AT_ONCE)
-            arguments: tuple[Any, ...] = (*self.state, *self.rules, *features_of(messages, rows))
-            columns = (column[rows] for column in (users, ids, labels, times, scores, outcomes))
+            arguments: tuple[Any, ...] = (*self.state, *self.rules, *self.features(messages, rows))
+            columns = (column[rows] for column in (users, ids, labels, times, chances, outcomes))
             score_then_learn(*arguments, *columns)
-        versions, ready, flagged, learnt = outcomes.T
+        versions, ready, choices, learnt = outcomes.T
+        scores = assessed = chances[:, 0]
+        if self.settings.classes:
+            chances += np.finfo(float).tiny  # every head may be sure that the class is not its own
+            chances /= chances.sum(axis=1, keepdims=True)
+            scores, assessed = chances[np.arange(len(labels)), [choices, labels.clip(0)]]
         if learnt.any():
-            latest = np.column_stack([scores, flagged, labels])[learnt == 1]
+            latest = np.column_stack([assessed, choices, labels])[learnt == 1]
             self.recent = np.concatenate([self.recent, latest])[-RECENT_LABELS:]
-        return Verdicts(scores, flagged == 1, ready == 1, versions)
+        return Verdicts(scores, choices, ready == 1, versions, assessed)
+
+    def features(self, messages: Messages, rows: slice = slice(None)) -> Features:
+        """Give the features of one or more rows."""
+        texts, categories = (
+            Texts.of(_joined(fields, rows)) for fields in (messages.texts, messages.categories)
+        )
+        numbers = np.array(_joined(messages.numbers, rows)).reshape(-1, len(messages.ids[rows]))
+        dense = self._dense.of(_joined(messages.vectors, rows), numbers)
+        return extract(texts, categories, numbers, dense)
 
     def to_bytes(self) -> bytes:
         """Serialise the settings and the whole state."""
@@ -121,9 +146,11 @@ class Engine:
         engine = cls(settings or own)
         for key, value in engine.settings.fingerprint.items():
             if own.fingerprint[key] != value:
+                trained = own.fingerprint[key]
+                was, now = (own.user, engine.settings.user) if key == "user" else (trained, value)
                 raise StateError(
-                    f"the model was trained with {key} = {getattr(own, key)!r}, not "
-                    f"{getattr(settings, key)!r}; use that setting, or train a new model"
+                    f"the model was trained with {key} = {was!r}, not {now!r}; "
+                    "use that setting, or train a new model"
                 )
         arrays: tuple[Any, ...] = engine.state
         try:
@@ -137,15 +164,8 @@ class Engine:
         return engine
 
 
-def features_of(messages: Messages, rows: slice = slice(None)) -> Features:
-    """Give the features of one or more rows."""
-    count = len(messages.ids[rows])
-    texts, categories = (
-        Texts.of(list(chain.from_iterable(field[rows] for field in fields)))
-        for fields in (messages.texts, messages.categories)
-    )
-    numbers = np.array([field[rows] for field in messages.numbers]).reshape(-1, count)
-    return extract(count, texts, categories, numbers)
+def _joined(fields: list[list[Any]], rows: slice) -> list[Any]:
+    return list(chain.from_iterable(field[rows] for field in fields))
 
 
 def keys_of(names: list[str]) -> Int64s:

@@ -6,11 +6,11 @@ from typing import NamedTuple, TypeVar
 import msgspec
 import numpy as np
 
-from faust_sketch.algorithms.arrays import Bools, Float64s, Int64s
+from faust_sketch.algorithms.arrays import Float64s, Int64s, Uint8s
 from faust_sketch.algorithms.learner_state import SPAM, UNLABELLED
 from faust_sketch.operators.base import Effects
 from faust_sketch.operators.classifier.engine import Engine
-from faust_sketch.operators.classifier.quality import Quality, log_losses, measure, roc_curve
+from faust_sketch.operators.classifier.quality import Quality, assess, roc_curve
 from faust_sketch.operators.classifier.refs import Origin
 from faust_sketch.operators.classifier.scoring import Predictor
 from faust_sketch.schemas.batch import Batch
@@ -26,7 +26,7 @@ class Result(NamedTuple):
     """How one model did."""
 
     quality: Quality
-    false_positive_rates: Float64s  # these two are the ROC curve
+    false_positive_rates: Float64s  # these two are the ROC curve, empty with classes
     true_positive_rates: Float64s
     labels_seen: Int64s  # and these the learning curve: the loss since the point before
     log_losses: Float64s
@@ -45,7 +45,7 @@ def evaluate(
     batches: Iterable[Rows],
     on_read: Callable[[Rows, dict[int, str]], None] | None = None,
 ) -> Report:
-    """Score each labelled row and then learn from it. Ten bytes are kept per row and model.
+    """Score each labelled row and then learn from it. A few bytes are kept per row and model.
 
     `on_read` is given each batch, and the reasons for which rows of it were rejected.
     """
@@ -55,8 +55,8 @@ def evaluate(
         engines["personalised"] = Engine(settings)
     reader = Predictor("", settings, Origin.FILE)
     scores: dict[str, list[Float64s]] = {name: [np.empty(0)] for name in engines}
-    flagged: dict[str, list[Bools]] = {name: [np.empty(0, np.bool_)] for name in engines}
-    spam, unlabelled, rejected = [np.empty(0, np.bool_)], 0, 0
+    choices = {name: [np.empty(0, np.uint8)] for name in engines}
+    labels, unlabelled, rejected = [np.empty(0, np.uint8)], 0, 0
     for batch in batches:
         lesson, rows = reader.read(batch, effects := Effects())
         if on_read:
@@ -64,13 +64,14 @@ def evaluate(
         lesson = lesson.take(np.flatnonzero(np.not_equal(lesson.labels, UNLABELLED)).tolist())
         rejected += len(effects.rejected)
         unlabelled += len(rows) - len(lesson.labels)
-        spam.append(np.equal(lesson.labels, SPAM))
+        labels.append(np.array(lesson.labels, np.uint8))
         for name, engine in engines.items():
             verdicts = engine.run(lesson if engine.rules.has_users else _without_users(lesson))
-            scores[name].append(verdicts.scores)
-            flagged[name].append(verdicts.flagged)
+            scores[name].append(verdicts.assessed)
+            choices[name].append(verdicts.choices.astype(np.uint8))
+    truth, has_classes = np.hstack(labels), bool(settings.classes)
     results = {
-        name: _result(np.hstack(scores[name]), np.hstack(flagged[name]), np.hstack(spam))
+        name: _result(np.hstack(scores[name]), np.hstack(choices[name]), truth, has_classes)
         for name in engines
     }
     return Report(results, unlabelled, rejected)
@@ -84,9 +85,11 @@ def _without_users(lesson: Lesson) -> Lesson:
     return Lesson(anonymous, lesson.labels, lesson.times)
 
 
-def _result(scores: Float64s, flagged: Bools, spam: Bools) -> Result:
-    ends = np.unique(np.geomspace(1, max(len(spam), 1), _LEARNING_POINTS).round().astype(np.int64))
-    ends = ends[(ends <= len(spam)) & (ends >= min(20, len(spam)))]
-    totals = np.cumsum(log_losses(scores, spam))[ends - 1]
-    losses = np.diff(totals, prepend=0) / np.diff(ends, prepend=0)
-    return Result(measure(scores, flagged, spam), *roc_curve(scores, spam), ends, losses)
+def _result(scores: Float64s, choices: Uint8s, labels: Uint8s, has_classes: bool) -> Result:
+    quality, losses = assess(scores, choices, labels, has_classes)
+    count = len(labels)
+    ends = np.unique(np.geomspace(1, max(count, 1), _LEARNING_POINTS).round().astype(np.int64))
+    ends = ends[(ends <= count) & (ends >= min(20, count))]
+    means = np.diff(np.cumsum(losses)[ends - 1], prepend=0) / np.diff(ends, prepend=0)
+    roc = (np.empty(0), np.empty(0)) if has_classes else roc_curve(scores, labels == SPAM)
+    return Result(quality, *roc, ends, means)

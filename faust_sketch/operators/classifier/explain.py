@@ -16,7 +16,7 @@ from faust_sketch.algorithms.arrays import Float32Rows, Uint32s
 from faust_sketch.algorithms.features import HEAD, TAIL, VIEWS
 from faust_sketch.algorithms.learner import TAIL_HANDICAP
 from faust_sketch.algorithms.learner_state import contributions
-from faust_sketch.operators.classifier.engine import Engine, features_of, keys_of
+from faust_sketch.operators.classifier.engine import Engine, keys_of
 from faust_sketch.schemas.classifier import Explanation, Reason
 from faust_sketch.schemas.messages import Messages, text_names
 
@@ -34,14 +34,17 @@ class _Piece(NamedTuple):
 
 def explain(engine: Engine, message: Messages) -> Explanation:
     """Explain the score of a single message."""
-    hashes, parts = _weigh(engine, message)
     settings = engine.settings
-    fields = [*text_names(settings), *settings.categories, *settings.numbers]
+    head = int(engine.score(message).choices[0]) if settings.classes else 0
+    hashes, parts = _weigh(engine, message, head)
+    # A kernel mixes all numbers into every one of its features, so none can be credited.
+    numbers = [] if settings.kernel else settings.numbers
+    fields = [*text_names(settings), *settings.categories, *numbers]
     credits: dict[tuple[str, str], Float32Rows] = {}
     for field, name in enumerate(fields):
         if not (pieces := list(_pieces(message, field))):
             continue
-        features = features_of(_as_messages(pieces, message))
+        features = engine.features(_as_messages(pieces, message))
         known, first = np.unique(features.hashes[: features.bounds[-1]], return_index=True)
         owners = (np.searchsorted(features.bounds, first, side="right") - 1) // VIEWS
         shared = np.flatnonzero(np.isin(hashes, known) & (hashes != 0))
@@ -52,18 +55,18 @@ def explain(engine: Engine, message: Messages) -> Explanation:
     return Explanation(*(_heaviest(credits, owner) for owner in range(2)))
 
 
-def _weigh(engine: Engine, message: Messages) -> tuple[Uint32s, Float32Rows]:
+def _weigh(engine: Engine, message: Messages, head: int) -> tuple[Uint32s, Float32Rows]:
     """Give the features of the view that decides the score, and what each of them adds."""
-    hashes, values, bounds = features_of(message)
+    hashes, values, bounds = engine.features(message)
     hashes, parts = hashes[: bounds[-1]], np.zeros((2, bounds[-1]), np.float32)
     weights, users, *_ = engine.state
     user = int(keys_of(message.users)[0])
-    contributions(weights, users, engine.rules.has_users, user, hashes, values, parts)
+    contributions(weights, users, engine.rules.has_users, user, head, hashes, values, parts)
     if engine.rules.bias_only:
         parts[1, hashes != 0] = 0
     whole, tail = slice(bounds[1]), slice(bounds[1], None)
     by_tail = bounds[2] > bounds[1] and parts[:, tail].sum() - TAIL_HANDICAP > parts[:, whole].sum()
-    view = tail if by_tail else whole
+    view = tail if by_tail and not engine.settings.classes else whole
     return hashes[view], parts[:, view]
 
 
@@ -92,7 +95,7 @@ def _as_messages(pieces: list[_Piece], like: Messages) -> Messages:
     fields: list[Any] = [blank] * (texts + categories) + [missing] * len(like.numbers)
     fields[pieces[0].field] = [piece.content for piece in pieces]
     return Messages(
-        blank, blank, fields[:texts], fields[texts:][:categories], fields[texts + categories :]
+        blank, blank, fields[:texts], fields[texts:][:categories], fields[texts + categories :], []
     )
 
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from faust_sketch.algorithms.arrays import Bools
-from faust_sketch.algorithms.learner_state import GOOD, PRESUMED_GOOD, SALT, SPAM
+from faust_sketch.algorithms.arrays import Int64s
+from faust_sketch.algorithms.learner_state import SALT, SPAM
 from faust_sketch.errors import StateError
 from faust_sketch.operators.base import Effects, Follower, GatherProcessor, Gauge, Parts
 from faust_sketch.operators.classifier.engine import LESSON, MODEL, Engine
 from faust_sketch.operators.classifier.journal import BASE, Journal, lessons_after
-from faust_sketch.operators.classifier.quality import quality_gauges
+from faust_sketch.operators.classifier.quality import assess, quality_gauges
 from faust_sketch.schemas.classifier import Classifier
 
 _RECENT_MESSAGES = 2000
@@ -35,14 +35,16 @@ class ModelCopy(Follower):
             self.engine.run(LESSON.unpack(lesson))
             self._lessons += 1
 
-    def note(self, flagged: Bools) -> None:
+    def note(self, choices: Int64s) -> None:
         """Count verdicts that were given with this copy."""
-        self._flagged = np.concatenate([self._flagged, flagged])[-_RECENT_MESSAGES:]
+        self._flagged = np.concatenate([self._flagged, choices == SPAM])[-_RECENT_MESSAGES:]
 
     def gauges(self) -> Iterator[Gauge]:
         engine = self.engine
         yield Gauge("model_version", "Labels learnt by this worker's model.", engine.version)
         yield Gauge("model_ready", "1 once the model may flag messages.", int(engine.ready))
+        if engine.settings.classes:
+            return
         yield Gauge("model_threshold", "The score above which it flags.", engine.threshold)
         if len(self._flagged):
             text = "The share of this worker's recent messages that were flagged."
@@ -80,14 +82,14 @@ class Learner(GatherProcessor):
             self._journal.restore(parts)
 
     def gauges(self) -> Iterator[Gauge]:
-        state = self._engine.state
-        for kind, index in (("spam", SPAM), ("good", GOOD), ("presumed_good", PRESUMED_GOOD)):
-            count = float(state.totals[index])
+        state, classes = self._engine.state, self._engine.settings.class_names
+        kinds = classes or ["good", "spam", "presumed_good"]
+        for kind, count in zip(kinds, state.examples.tolist(), strict=False):
             yield Gauge("model_examples", "Messages learnt.", count, {"kind": kind})
         users = int(np.count_nonzero(state.users[:, SALT]))
         yield Gauge("model_users", "Users who have weights of their own.", users)
-        scores, flagged, labels = self._engine.recent.T
-        yield from quality_gauges(scores, flagged == 1, labels == SPAM)
+        scores, choices, labels = self._engine.recent.T
+        yield from quality_gauges(*assess(scores, choices, labels, bool(classes)))
 
     @property
     def nbytes(self) -> int:

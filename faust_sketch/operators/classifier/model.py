@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import msgspec
+import numpy as np
 
 from faust_sketch.algorithms.learner_state import RESET, UNLABELLED
 from faust_sketch.errors import InputError
@@ -26,7 +27,7 @@ class Verdict(NamedTuple):
     """As in a prediction."""
 
     score: float
-    label: bool
+    label: bool | str
     ready: bool
 
 
@@ -79,8 +80,8 @@ class Model:
 
     def score(self, message: Message) -> Verdict:
         """Score a message, which needs no id."""
-        scores, flagged, ready, _ = self._engine.score(self._read(message))
-        return Verdict(float(scores[0]), bool(flagged[0]), bool(ready[0]))
+        scores, choices, ready, *_ = self._engine.score(self._read(message))
+        return Verdict(float(scores[0]), self._engine.names[choices[0]], bool(ready[0]))
 
     def explain(self, message: Message) -> Explanation:
         """Give the words that weigh most in a message's score."""
@@ -99,7 +100,7 @@ class Model:
 
     def reset(self, user: str) -> None:
         """Give a user the global verdicts again."""
-        self._engine.run(Lesson(Messages([""], [user], [], [], []), [RESET], [0]))
+        self._engine.run(Lesson(Messages([""], [user], [], [], [], []), [RESET], [0]))
 
     def _read(self, message: Message) -> Messages:
         columns = _decode(self._nameless, [message])
@@ -108,9 +109,18 @@ class Model:
         return read
 
 
+def _plain(value: object) -> object:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    raise TypeError(f"it holds a {type(value).__name__}")
+
+
+_encode = msgspec.json.Encoder(enc_hook=_plain).encode
+
+
 def _decode(reader: MessageReader, messages: list[Message]) -> Columns:
     try:
-        return reader.decode([msgspec.json.encode(dict(message)) for message in messages])
+        return reader.decode([_encode(dict(message)) for message in messages])
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"a message must be a dict of what JSON can hold: {error}") from None
 

@@ -6,7 +6,7 @@ from faust_sketch.operators.classifier.labels import LabelReader
 from faust_sketch.operators.classifier.learning import Learner, ModelCopy
 from faust_sketch.operators.classifier.model import Model
 from faust_sketch.operators.classifier.refs import Origin
-from faust_sketch.operators.classifier.scoring import Predictor, Scorer
+from faust_sketch.operators.classifier.scoring import Predictor, Sampler, Scorer
 from faust_sketch.operators.classifier.unreported import Unreported
 from faust_sketch.schemas.batch import Batch
 from faust_sketch.schemas.classifier import Classifier
@@ -82,6 +82,19 @@ class ClassifierOperator(Operator):
                 forwards=True,
             ),
         ]
+        if settings.presume_good and not settings.classes:
+            self.sources.append(
+                SourceStage(
+                    name="posted",
+                    fingerprint={},
+                    checkpoint_seconds=1.0,
+                    topic=self.posted_topic,
+                    processor=lambda: Sampler(name, settings, self._copy),
+                    start="latest",
+                    forwards=True,
+                    needs_follower=True,
+                )
+            )
         self.gather = GatherStage(
             name="learn",
             fingerprint=settings.fingerprint,
@@ -99,7 +112,7 @@ class ClassifierOperator(Operator):
         """Score records whose partition and offsets are their place in `posted_topic`."""
         effects = Effects()
         _, verdicts = self._posted.predict(self._copy.engine, batch, effects, explain)
-        self._copy.note(verdicts.flagged)
+        self._copy.note(verdicts.choices)
         return effects
 
     def export_model(self) -> bytes:

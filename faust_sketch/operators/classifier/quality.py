@@ -1,11 +1,13 @@
 """How well scores that were given before their labels were known agree with those labels."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from faust_sketch.algorithms.arrays import Bools, Float64s
+from faust_sketch.algorithms.learner_state import SPAM
 from faust_sketch.operators.base import Gauge
 
 RECENT_LABELS = 5000
@@ -18,11 +20,23 @@ class Quality(NamedTuple):
 
     labels: int
     log_loss: float
-    auc: float
-    precision: float
-    recall: float
-    false_positive_rate: float
-    missed_at_one_percent: float  # the share of spam missed when 1% of good mail may be flagged
+    accuracy: float
+    auc: float = np.nan
+    precision: float = np.nan
+    recall: float = np.nan
+    false_positive_rate: float = np.nan
+    missed_at_one_percent: float = np.nan  # of spam, when 1% of good mail may be flagged
+
+
+def assess(
+    scores: Float64s, choices: NDArray[Any], labels: NDArray[Any], has_classes: bool
+) -> tuple[Quality, Float64s]:
+    """Give the measures and each row's loss. With classes, a score is that of the row's label."""
+    if has_classes:
+        losses = log_losses(scores, np.ones(len(scores), np.bool_))
+        return Quality(len(labels), _mean(losses), _mean(choices == labels)), losses
+    spam = labels == SPAM
+    return measure(scores, choices == SPAM, spam), log_losses(scores, spam)
 
 
 def measure(scores: Float64s, flagged: Bools, spam: Bools) -> Quality:
@@ -30,13 +44,14 @@ def measure(scores: Float64s, flagged: Bools, spam: Bools) -> Quality:
 
     >>> scores = np.array([0.1, 0.4, 0.35, 0.8])
     >>> measure(scores, scores > 0.5, np.array([False, False, True, True]))[2:]
-    (0.75, 1.0, 0.5, 0.0, 0.5)
+    (0.75, 0.75, 1.0, 0.5, 0.0, 0.5)
     """
     false_rates, true_rates = roc_curve(scores, spam)
     ranked = spam.any() and not spam.all()
     return Quality(
         labels=len(spam),
         log_loss=_mean(log_losses(scores, spam)),
+        accuracy=_mean(flagged == spam),
         auc=float(np.trapezoid(true_rates, false_rates)) if ranked else np.nan,
         precision=_mean(spam[flagged]),
         recall=_mean(flagged[spam]),
@@ -69,15 +84,14 @@ def drift(losses: Float64s) -> float:
     return float((latest.mean() - earlier.mean()) / error)
 
 
-def quality_gauges(scores: Float64s, flagged: Bools, spam: Bools) -> Iterator[Gauge]:
+def quality_gauges(quality: Quality, losses: Float64s) -> Iterator[Gauge]:
     """Describe recent labels to Prometheus, leaving out what they do not define."""
-    quality = measure(scores, flagged, spam)
-    for name in ("log_loss", "auc", "precision", "recall", "false_positive_rate"):
+    for name in ("log_loss", "accuracy", "auc", "precision", "recall", "false_positive_rate"):
         if not np.isnan(value := getattr(quality, name)):
             text = f"Test-then-train {name.replace('_', ' ')} over recent labels."
             yield Gauge(f"model_{name}", text, value)
     text = "Standard errors by which the latest labels' loss exceeds that of those before."
-    yield Gauge("model_drift", text, drift(log_losses(scores, spam)))
+    yield Gauge("model_drift", text, drift(losses))
 
 
 def _mean(values: Float64s | Bools) -> float:

@@ -1,4 +1,4 @@
-"""The score stage: a prediction for every message."""
+"""The stages that read mail: a prediction for every message, and a sample of the unreported."""
 
 from collections.abc import Sequence
 from itertools import repeat
@@ -47,7 +47,10 @@ class Predictor:
             ids,
             repeat(self._name),
             [user or None for user in lesson.messages.users],
-            *(column.tolist() for column in verdicts),
+            verdicts.scores.tolist(),
+            map(engine.names.__getitem__, verdicts.choices.tolist()),
+            verdicts.ready.tolist(),
+            verdicts.versions.tolist(),
             make_refs(self._origin, batch, rows),
             [explanation for explanation, _ in steps] or repeat(None),
         )
@@ -76,14 +79,27 @@ class Scorer(SourceProcessor):
     def process(self, batch: Batch, effects: Effects) -> None:
         engine = self._copy.engine
         lesson, verdicts = self._predictor.predict(engine, batch, effects, self._explained)
-        self._copy.note(verdicts.flagged)
-        self._unreported.hold(engine, lesson, verdicts, batch.now)
-        self._release(batch.now, effects)
+        self._copy.note(verdicts.choices)
+        self._presume(lesson, verdicts, batch.now, effects)
 
     def tick(self, moment: Moment, effects: Effects) -> bool:
         return self._release(moment.now, effects)
+
+    def _presume(self, scored: Lesson, verdicts: Verdicts, now: int, effects: Effects) -> None:
+        self._unreported.hold(self._copy.engine, scored, verdicts, now)
+        self._release(now, effects)
 
     def _release(self, now: int, effects: Effects) -> bool:
         lessons = self._unreported.release(self._copy.engine, now)
         effects.forwards += [(0, LESSON.pack(lesson)) for lesson in lessons]
         return bool(lessons)
+
+
+class Sampler(Scorer):
+    """Finds unreported mail among what was scored over HTTP, which has had its answer already."""
+
+    def process(self, batch: Batch, effects: Effects) -> None:
+        if (engine := self._copy.engine).shortfall >= 0:
+            lesson, _ = self._predictor.read(batch, effects)
+            self._presume(lesson, engine.run(lesson), batch.now, effects)
+            effects.rejected.clear()  # the sender was told, and dead letters are for the topics

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from faust_sketch.algorithms.arrays import Bools
-from faust_sketch.algorithms.learner_state import PRESUMED_GOOD, UNLABELLED
+from faust_sketch.algorithms.learner_state import GOOD, PRESUMED_GOOD, UNLABELLED
 from faust_sketch.operators.classifier.engine import Engine, Verdicts
 from faust_sketch.schemas.classifier import Classifier
 from faust_sketch.schemas.messages import Lesson, Messages
@@ -27,7 +27,7 @@ class Unreported:
     """A sample that is not checkpointed: after a restart, other mail serves as well."""
 
     def __init__(self, settings: Classifier) -> None:
-        self._enabled = settings.presume_good
+        self._enabled = settings.presume_good and not settings.classes
         self._delay = parse_duration(settings.presume_good_after)
         self._waiting: deque[_Held] = deque()
         self._position = 0
@@ -36,7 +36,7 @@ class Unreported:
         """Note messages that were just scored."""
         self._position += len(scored.messages)
         if self._enabled and engine.shortfall >= 0:
-            eligible = np.equal(scored.labels, UNLABELLED) & ~verdicts.flagged
+            eligible = np.equal(scored.labels, UNLABELLED) & (verdicts.choices == GOOD)
             eligible &= verdicts.scores > _DULL
             if eligible.any():
                 due = now + self._delay
