@@ -2,12 +2,13 @@
 
 import click
 
-from benchmarks import latency, limits, throughput
+from benchmarks import dedupe, latency, limits, throughput
 from tests.clients import Client
 from tests.cluster import any_broker
 
 BENCHMARKS = {
     "throughput": throughput.run,
+    "dedupe": dedupe.run,
     "latency": latency.run,
     "backlog": limits.backlog,
     "groups": limits.many_groups,
