@@ -1,10 +1,10 @@
-"""A Faust app with an agent and a table of its own, and windowed sketches beside them.
+"""A Faust app with agents and a table of its own, and windowed sketches beside them.
 
     cd examples
     FAUST_SKETCH_BROKER=127.0.0.1:9092 faust -A plugin_app worker
 
 Write clicks such as {"user": "ann", "page": "/pricing"} to `shop.clicks`. Each minute's results go
-to `shop.traffic`, and metrics are at http://127.0.0.1:7066/metrics.
+to `shop.traffic` and are printed. Metrics are at http://127.0.0.1:7066/metrics.
 """
 
 import os
@@ -24,6 +24,7 @@ app = faust.App(
     topic_partitions=1,  # a table needs as many as the topic that feeds it
 )
 clicks = app.topic(f"{NAME}.clicks")
+traffic = app.topic(f"{NAME}.traffic", internal=True, partitions=2)
 last_page = app.Table("last_page")
 
 
@@ -31,6 +32,14 @@ last_page = app.Table("last_page")
 async def remember(stream):
     async for click in stream:
         last_page[click["user"]] = click["page"]
+
+
+@app.agent(traffic)
+async def report(results):
+    async for result in results:
+        if result["final"]:
+            visitors = result["measures"]["visitors"]["value"]
+            print(f"{result['start']} {result['group']['page']} had {visitors} visitors")
 
 
 faust_sketch.attach(

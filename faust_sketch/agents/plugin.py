@@ -91,6 +91,7 @@ class Plugin(faust.Service):
             port = self.app.conf.web_port + _PORT_BESIDE_FAUST * self.app.conf.web_enabled
         await self.web.start(host, port)
         await self._services.start({runner.changelog for runner in self._runners})
+        await self._declare_app_topics()
         admin = Admin(self._services.kafka)
         for topics in self._topics:
             await admin.declare(topics)
@@ -109,6 +110,13 @@ class Plugin(faust.Service):
     async def on_stop(self) -> None:
         await self._services.stop()
         await self.web.stop()
+
+    async def _declare_app_topics(self) -> None:
+        """Let the app make its own topics first, or one that we share would get the defaults."""
+        for agent in self.app.agents.values():
+            if isinstance(agent.channel, faust.Topic) and agent.channel.internal:
+                await self.app.producer.maybe_start()
+                await agent.channel.maybe_declare()
 
     def _let_read(self, topics: TopicNames, with_follower: bool) -> None:
         for runner in self._runners:

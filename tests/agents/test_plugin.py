@@ -62,6 +62,11 @@ def test_an_operator_and_the_apps_own_agent_both_get_every_record(shared_job, wo
         shared_job.expect(lambda user=user: ask_faust(worker, f"/table/last_page/{user}/"), page)
 
 
+def test_a_topic_that_the_app_declares_is_made_its_way_and_feeds_its_agent(shared_job, worker):
+    assert shared_job.client.partitions(f"{shared_job.name}.traffic") == 2
+    worker.wait_for(lambda: "/a had 2 visitors" in worker.log)
+
+
 def test_faust_routes_show_none_of_the_state(shared_job, worker):
     changelog = shared_job.tail(f"{shared_job.name}.by_page.merge.changelog")
     worker.wait_for(lambda: len(changelog.messages()) > 1)
