@@ -16,7 +16,8 @@ bench: .venv/has-bench
 soak: .venv/has-test
 	$(BIN)/python -m tests.soak $(ARGS)
 
-lint: .venv/has-lint
+# mypy reads the optional libraries, which come with the tests.
+lint: .venv/has-lint .venv/has-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
