@@ -41,7 +41,8 @@ class Board:
         """Note a verdict."""
         with contextlib.suppress(msgspec.DecodeError):
             prediction = msgspec.json.decode(value, type=Prediction)
-            self._verdicts[prediction.user, kind_of(prediction.id)].append(prediction.label)
+            is_spam = prediction.label is True
+            self._verdicts[prediction.user, kind_of(prediction.id)].append(is_spam)
             self.scored += 1
             self.model_version = prediction.model_version
 
