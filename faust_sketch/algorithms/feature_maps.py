@@ -16,6 +16,7 @@ from faust_sketch.errors import InputError, SettingsError
 
 LARGEST_VALUE = 2.0**50
 
+_SINGLE_LIMIT = 1e38
 _ROWS_AT_ONCE = 32  # so that every step finds the one before it in the processor's cache
 _DEPTH, _BREADTH = 8, 512  # of a block of frequencies
 
@@ -107,19 +108,18 @@ class TensorSketch(FeatureMap):
             shape = lifted.shape[1], self.degree
             random = np.random.RandomState(self.seed)
             self._places = random.randint(2 * self.components, size=shape, dtype=np.int64)
+        # No Fourier coefficient exceeds a row's sum of magnitudes.
+        largest = (_SINGLE_LIMIT / self.components) ** (1 / self.degree)
+        if np.abs(lifted).sum(axis=1).max() > largest:
+            raise InputError("the features may overflow single precision; lower gamma or degree")
         sketches = np.zeros((self.degree * len(rows), self.components), np.float32)
-        _count_sketch(lifted, self._places, sketches)
-        # Convolving Count Sketches gives the Count Sketch of the tensor power.
-        # Without a `norm`, numpy would transform in double precision, at twice the cost.
-        with np.errstate(over="ignore", invalid="ignore"):
-            spectra = np.fft.rfft(sketches, norm="forward")
-            spectra.view(np.float32)[:] *= self.components
-            product, *others = np.split(spectra, self.degree)
-            for spectrum in others:
-                product *= spectrum
-            np.fft.irfft(product, self.components, out=features)  # type: ignore[arg-type]
-        if not np.isfinite(features).all():
-            raise InputError("the features overflow single precision; lower gamma or the degree")
+        _count_sketch(lifted * self.components, self._places, sketches)
+        # Convolving Count Sketches gives the Count Sketch of the tensor power. `norm` divides by
+        # the components again: without one, numpy works in double precision at twice the cost.
+        product, *others = np.split(np.fft.rfft(sketches, norm="forward"), self.degree)
+        for spectrum in others:
+            product *= spectrum
+        np.fft.irfft(product, self.components, out=features)  # type: ignore[arg-type]
 
 
 def lift(rows: Float32Rows, gamma: float, coef0: float) -> Float32Rows:

@@ -45,6 +45,7 @@ def test_a_prediction_names_the_class_and_gives_its_probability(loss):
     predicted = room.score(PROBE)
     assert accuracy(predicted, PROBE) > 0.97
     assert all(each["ready"] and 1 / 3 < each["score"] <= 1 for each in predicted)
+    assert np.mean([each["score"] for each in predicted]) > 0.95
     assert room.gauge("model_accuracy") > 0.9
     assert room.gauge("model_auc") is None
 

@@ -13,7 +13,7 @@ from faust_sketch.algorithms.features import Features, extract
 from faust_sketch.algorithms.framing import Format
 from faust_sketch.algorithms.hashing import hash_texts
 from faust_sketch.algorithms.learner import score_then_learn
-from faust_sketch.algorithms.losses import LOSSES
+from faust_sketch.algorithms.losses import LOSSES, SQUARED
 from faust_sketch.algorithms.texts import Texts
 from faust_sketch.errors import SettingsError, StateError
 from faust_sketch.operators.classifier.quality import RECENT_LABELS
@@ -113,6 +113,8 @@ class Engine:
         versions, ready, choices, learnt = outcomes.T
         scores = assessed = chances[:, 0]
         if self.settings.classes:
+            if self.rules.loss == SQUARED:  # it holds margins short, which leaves scores too timid
+                chances *= chances
             chances += np.finfo(float).tiny  # every head may be sure that the class is not its own
             chances /= chances.sum(axis=1, keepdims=True)
             scores, assessed = chances[np.arange(len(labels)), [choices, labels.clip(0)]]
