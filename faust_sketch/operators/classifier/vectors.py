@@ -51,7 +51,7 @@ class DenseFeatures:
         if self._lift:
             rows = _unit_length(lift(rows, *self._lift))
         features = self._map.transform(rows) if self._map else rows
-        features *= _LENGTH * present[:, None]
+        features *= _LENGTH * np.reshape(present, (count, 1))
         return features
 
 
