@@ -43,7 +43,7 @@ def missing_tools():
 class Kafka:
     """A broker from scripts/kafka that can be stopped and started again."""
 
-    def __init__(self, *settings):
+    def __init__(self, *settings, listeners=()):
         self._folder = tempfile.TemporaryDirectory()
         self._log = Path(self._folder.name, "broker.log")
         self.logs = Path(self._folder.name, "logs")
@@ -51,6 +51,7 @@ class Kafka:
         self.address = f"127.0.0.1:{port}"
         self._command = [ROOT / "scripts/kafka", "--port", str(port), "--data", self._folder.name]
         self._command += [word for setting in settings for word in ("--set", setting)]
+        self._command += [word for each in listeners for word in ("--listener", each)]
 
     def __enter__(self):
         self.start()

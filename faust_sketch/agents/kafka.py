@@ -11,6 +11,7 @@ from aiokafka import AIOKafkaProducer
 from aiokafka.errors import UnknownTopicOrPartitionError
 
 from faust_sketch.agents.connection import Connection, persist
+from faust_sketch.agents.greeting import greet
 from faust_sketch.agents.transactions import KafkaTransactions
 from faust_sketch.runtime.broker import Record
 
@@ -22,6 +23,7 @@ class Kafka(Connection):
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         super().__init__(options)
+        self._options = options
         # Not idempotent: a repeated record does no harm here, and a failed batch can be retried.
         # Snappy, because aiokafka runs lz4 at a level that costs a tenth of a busy worker's time.
         self._producer = AIOKafkaProducer(
@@ -29,6 +31,7 @@ class Kafka(Connection):
         )
 
     async def start(self) -> None:
+        await greet(self._options)
         await super().start()
         await persist("connect", self._producer.start)
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import faust
 
+from faust_sketch.agents.credentials import read_credentials
 from faust_sketch.agents.internals import client_options
 from faust_sketch.agents.kafka import Kafka
 from faust_sketch.agents.plugin import Plugin
@@ -76,6 +77,7 @@ def _make_app(name: str, broker: str, session_seconds: float, datadir: str) -> f
     return faust.App(
         name,
         broker=[f"kafka://{address.strip()}" for address in broker.split(",")],
+        broker_credentials=read_credentials(),
         datadir=datadir,
         web_enabled=False,
         topic_disable_leader=True,

@@ -34,10 +34,13 @@ def demo(seconds: float | None, broker: str | None, port: int) -> None:
     _leave_at_once_on_signals()
     import asyncio
 
+    from faust_sketch.agents.credentials import forget_credentials
     from faust_sketch.agents.embedded import embedded_broker
     from faust_sketch.cli.demo.live import load_kernels, run_demo
 
     set_up_logging(logging.WARNING)
+    if not broker:
+        forget_credentials()
     load_kernels()
     with contextlib.nullcontext(broker) if broker else embedded_broker() as address:
         embedded = f"an embedded broker at {address}, which keeps nothing on disk"
