@@ -8,30 +8,17 @@ from typing import Any
 from aiokafka import errors
 from aiokafka.protocol import admin
 
-from faust_sketch.agents.connection import Connection, check, is_passing, persist
+from faust_sketch.agents.connection import Connection, check, is_denial, is_passing, persist
+from faust_sketch.agents.survey import settings_of
 from faust_sketch.errors import BrokerError
+from faust_sketch.runtime.needs import TopicNeed, changelog_need, operator_needs
 from faust_sketch.runtime.topics import TopicNames
 
 logger = logging.getLogger(__name__)
 
 _BROKER_DEFAULT = -1
 _TIMEOUT_MS = 30_000
-_TOPIC = 2  # as a kind of resource
-# Compaction leaves the newest segment alone, and a restore has to read it: keep segments small.
-_CHANGELOG = {
-    "cleanup.policy": "compact",
-    "segment.bytes": str(32 << 20),
-    "segment.ms": "3600000",
-    "min.cleanable.dirty.ratio": "0.3",
-    "delete.retention.ms": "3600000",
-}
-# Trimmed after each checkpoint, never by age: workers may be off for longer than any retention.
-_RELAY = {
-    "cleanup.policy": "delete",
-    "retention.ms": "-1",
-    "retention.bytes": "-1",
-    "segment.bytes": str(64 << 20),
-}
+_BEFOREHAND = "make it beforehand, as `faust-sketch topics` prints it, or allow Create"
 
 
 class Admin:
@@ -43,63 +30,76 @@ class Admin:
 
     async def declare(self, topics: TopicNames) -> None:
         """Make sure that an operator has every topic that it needs."""
-        operator = topics.operator
-        for topic, config in operator.side_topics.items():  # first, since a stage may read one
-            await self.ensure(topic, config=config)
-        for stage in operator.sources:
-            if not await self.exists(stage.topic):
-                logger.warning("Topic %s does not exist yet; creating it", stage.topic)
-        widths = {stage.name: await self.ensure(stage.topic) for stage in operator.sources}
-        for stage in operator.sources:
-            await self.ensure_changelog(topics.changelog(stage), widths[stage.name])
-        if gather := operator.gather:
-            senders = max(widths[stage.name] for stage in operator.sources if stage.forwards)
-            width = await self.ensure(topics.relay, min(senders, gather.max_partitions), _RELAY)
-            await self.ensure_changelog(topics.changelog(gather), width)
-            if gather.passes_on:
-                await self.ensure_changelog(topics.receipts, width)
-        await self.ensure(operator.settings.output)
-        await self.ensure(topics.dead_letters, 1)
+        widths: dict[str, int] = {}
+        for name in [need.name for need in operator_needs(topics, widths)]:
+            # Asked afresh, since a topic's width follows from those before it.
+            need = next(need for need in operator_needs(topics, widths) if need.name == name)
+            if need.role == "input" and not await self.exists(name):
+                logger.warning("Topic %s does not exist yet; creating it", name)
+            widths[name] = await self.provide(need)
 
-    async def exists(self, topic: str) -> bool:
-        """Look a topic up without asking for it by name, which could create it."""
+    async def existing(self) -> set[str]:
+        """List the topics, since asking for one by name could create it."""
         if self._existing is None:
             metadata = await persist("list topics", self._connection.client.fetch_all_metadata)
             self._existing = set(metadata.topics())
-        return topic in self._existing
+        return self._existing
+
+    async def exists(self, topic: str) -> bool:
+        """Look a topic up."""
+        return topic in await self.existing()
 
     async def ensure(
-        self, topic: str, partitions: int = _BROKER_DEFAULT, config: Mapping[str, str] = {}
+        self, topic: str, partitions: int | None = None, config: Mapping[str, str] = {}
     ) -> int:
         """Create a topic unless it exists. Return its number of partitions."""
         if not await self.exists(topic):
-            entry: Any = topic, partitions, _BROKER_DEFAULT, [], list(config.items())
-            request = admin.CreateTopicsRequest([entry], _TIMEOUT_MS, False)
-            try:
-                await self._ask(f"create {topic}", request, errors.TopicAlreadyExistsError)
-            except BrokerError as error:
-                # The embedded broker knows no such request, and creates a topic on first mention.
-                if not isinstance(error.__cause__, errors.IncompatibleBrokerVersion):
-                    raise
-            self._existing = {*(self._existing or ()), topic}
+            await self.create(topic, partitions, config)
+            (await self.existing()).add(topic)
         return await self._connection.partitions(topic)
+
+    async def provide(self, need: TopicNeed) -> int:
+        """Create or grow a topic, or refuse one that is unsafe. Return its number of partitions."""
+        # It was made beforehand, or by a broker when a running worker asked for a deleted one.
+        is_suspect = need.essential and await self.exists(need.name)
+        if is_suspect and (fault := need.fault(await settings_of(self._connection, need.name))):
+            raise BrokerError(fault)
+        width = await self.ensure(need.name, need.partitions, need.config)
+        if need.grows and need.partitions and width < need.partitions:
+            await self.grow(need.name, need.partitions)
+            while (width := await self._connection.partitions(need.name)) < need.partitions:
+                await asyncio.sleep(0.1)
+        return width
 
     async def ensure_changelog(self, topic: str, partitions: int) -> None:
         """Create or grow a changelog, which needs a partition for each of its source's."""
-        if await self.exists(topic) and "delete" in await self._cleanup_policy(topic):
-            # As when a broker makes a deleted topic again, because a running worker asked for it.
-            raise BrokerError(
-                f"{topic} holds state, which Kafka would delete by age; "
-                "set its cleanup.policy to compact"
-            )
-        if await self.ensure(topic, partitions, _CHANGELOG) < partitions:
-            request = admin.CreatePartitionsRequest(
-                [(topic, (partitions, None))], _TIMEOUT_MS, False
-            )
-            what = f"grow {topic} to {partitions} partitions"
+        await self.provide(changelog_need(topic, partitions))
+
+    async def create(
+        self, topic: str, partitions: int | None, config: Mapping[str, str], pretend: bool = False
+    ) -> None:
+        """Create a topic, or with `pretend` only learn whether the broker would."""
+        entry: Any = topic, partitions or _BROKER_DEFAULT, _BROKER_DEFAULT, [], list(config.items())
+        request = admin.CreateTopicsRequest([entry], _TIMEOUT_MS, pretend)
+        try:
+            await self._ask(f"create {topic}", request, errors.TopicAlreadyExistsError)
+        except BrokerError as error:
+            if is_denial(error.__cause__):
+                raise BrokerError(f"may not create {topic}; {_BEFOREHAND}") from error
+            # The embedded broker knows no such request, and creates a topic on first mention.
+            if not isinstance(error.__cause__, errors.IncompatibleBrokerVersion):
+                raise
+
+    async def grow(self, topic: str, partitions: int, pretend: bool = False) -> None:
+        """Add partitions, or with `pretend` only learn whether the broker would."""
+        request = admin.CreatePartitionsRequest([(topic, (partitions, None))], _TIMEOUT_MS, pretend)
+        what = f"grow {topic} to {partitions} partitions"
+        try:
             await self._ask(what, request, errors.InvalidPartitionsError)
-            while await self._connection.partitions(topic) < partitions:
-                await asyncio.sleep(0.1)
+        except BrokerError as error:
+            if is_denial(error.__cause__):
+                raise BrokerError(f"may not {what}; have them added, or allow Alter") from error
+            raise
 
     async def trim(self, topic: str, partition: int, offset: int) -> None:
         """Delete the records before an offset. One attempt."""
@@ -132,16 +132,6 @@ class Admin:
         for topic in topics.state:
             request = admin.DeleteTopicsRequest([topic], _TIMEOUT_MS)
             await self._ask(f"delete {topic}", request, errors.UnknownTopicOrPartitionError)
-
-    async def _cleanup_policy(self, topic: str) -> str:
-        """Give nothing if the broker will not say: a worker needs no right to ask."""
-        client = self._connection.client
-        request = admin.DescribeConfigsRequest([(_TOPIC, topic, ["cleanup.policy"])])
-        try:
-            response = await client.send(client.get_random_node(), request)
-        except errors.KafkaError:
-            return ""
-        return "".join(value for _, value, *_ in response.resources[0][-1])
 
     async def _ask(self, what: str, request: Any, harmless: Any) -> None:
         client = self._connection.client

@@ -24,6 +24,14 @@ _PARTITION_BYTES = 1 << 20
 _RESPONSE_BYTES = 8 << 20
 _SPECIAL_TIMES = {"latest": -1, "earliest": -2}
 _COMPLAIN_AFTER = 10.0
+_DENIALS = (
+    errors.TopicAuthorizationFailedError,
+    errors.GroupAuthorizationFailedError,
+    errors.ClusterAuthorizationFailedError,
+    errors.TransactionalIdAuthorizationFailed,
+)
+
+GRANT = "grant the ACLs that `faust-sketch topics` prints"
 
 
 async def persist(what: str, attempt: Callable[[], Awaitable[Answer]]) -> Answer:
@@ -34,7 +42,7 @@ async def persist(what: str, attempt: Callable[[], Awaitable[Answer]]) -> Answer
             return await attempt()
         except errors.KafkaError as error:
             if not is_passing(error):
-                raise BrokerError(f"cannot {what}: {error}") from error
+                raise refusal(what, error) from error
             if time.monotonic() > complain_at:
                 logger.warning("Still trying to %s: %s", what, error)
                 complain_at += 6 * _COMPLAIN_AFTER
@@ -46,6 +54,17 @@ def is_passing(error: Exception) -> bool:
     """Tell a fault that goes away by itself from one that needs a person."""
     also = errors.KafkaTimeoutError, errors.UnknownError, errors.CorruptRecordException
     return getattr(error, "retriable", False) or isinstance(error, also)
+
+
+def is_denial(error: BaseException | None) -> bool:
+    """Tell whether an ACL is missing."""
+    return isinstance(error, _DENIALS)
+
+
+def refusal(what: str, error: Exception) -> BrokerError:
+    """Put a fault that will not pass into words."""
+    cause = f"Kafka does not allow it; {GRANT}" if is_denial(error) else error
+    return BrokerError(f"cannot {what}: {cause}")
 
 
 def check(error_code: int, subject: object) -> None:

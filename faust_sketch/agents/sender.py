@@ -22,7 +22,7 @@ class Sender:
     async def open(cls, kafka: Kafka, topic: str, partitions: int | None = None) -> Self:
         """Create the topic if it is missing, by default as wide as the broker likes."""
         admin = Admin(kafka)
-        width = await (admin.ensure(topic, partitions) if partitions else admin.ensure(topic))
+        width = await admin.ensure(topic, partitions)
         return cls(kafka, topic, width)
 
     async def send(self, values: Sequence[bytes | None]) -> None:

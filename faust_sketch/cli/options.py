@@ -2,6 +2,7 @@
 
 import logging
 import re
+from functools import partial
 from pathlib import Path
 
 import click
@@ -20,14 +21,16 @@ def check_broker(
 
 
 pipeline_argument = click.argument("pipeline", type=click.Path(path_type=Path))
-broker_option = click.option(
+_broker_option = partial(
+    click.option,
     "--broker",
-    required=True,
     envvar="FAUST_SKETCH_BROKER",
     metavar="HOST:PORT",
     callback=check_broker,
     help="Kafka's address, or several with commas between them.",
 )
+broker_option = _broker_option(required=True)
+optional_broker_option = _broker_option()
 operator_option = click.option("--operator", help="Which classifier, if there are several.")
 port_option = click.option(
     "--port",

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 from faust_sketch.operators.base import Operator, Stage
+from faust_sketch.operators.build import build_operators
+from faust_sketch.schemas.pipeline import Pipeline
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,11 @@ class TopicNames:
     def dead_letters(self) -> str:
         """Late and rejected records of the whole pipeline."""
         return f"{self.pipeline}.dead-letters"
+
+    @property
+    def resent(self) -> str:
+        """Which of the pipeline's dead letters have been sent again."""
+        return f"{self.pipeline}.resent"
 
     @property
     def relay(self) -> str:
@@ -38,3 +45,8 @@ class TopicNames:
         if self.operator.gather and self.operator.gather.passes_on:
             return [*changelogs, self.relay, self.receipts]
         return [*changelogs, self.relay] if self.operator.gather else changelogs
+
+
+def pipeline_topics(pipeline: Pipeline) -> list[TopicNames]:
+    """Build a pipeline's operators, each with its topics."""
+    return [TopicNames(pipeline.name, each) for each in build_operators(pipeline)]
