@@ -4,11 +4,13 @@ import asyncio
 import contextlib
 import time
 
-from aiokafka.errors import KafkaError
+from aiokafka.errors import CommitFailedError, KafkaError
 
 from faust_sketch.agents.admin import Admin
+from faust_sketch.agents.connection import is_passing
 from faust_sketch.agents.services import Services
 from faust_sketch.agents.stage import StageRunner
+from faust_sketch.errors import BrokerError
 from faust_sketch.operators.base import GatherStage, SourceStage
 
 _COMMIT_SECONDS = 2
@@ -38,8 +40,15 @@ class Upkeep:
         """Show progress to lag monitors. Workers resume from checkpoints, never from these."""
         offsets = self._offsets()
         if offsets and (offsets != self._committed or time.monotonic() > self._recommit_at):
-            with contextlib.suppress(KafkaError, TimeoutError):  # as during a rebalance
+            try:
                 await asyncio.wait_for(self._services.group.commit(offsets), _COMMIT_SECONDS)
+            except (CommitFailedError, TimeoutError):
+                pass  # a rebalance, or a broker that is away
+            except KafkaError as error:
+                # New partitions wait for the notes, so this cannot be left to fail in silence.
+                if not is_passing(error):
+                    self._services.fail(BrokerError(f"cannot commit offsets: {error}"))
+            else:
                 self._committed, self._recommit_at = offsets, time.monotonic() + _RECOMMIT_SECONDS
 
     def _offsets(self) -> Offsets:

@@ -91,6 +91,14 @@ def _miscounted(found, wanted):
     return sum(map(bool, counts.values()))
 
 
+def _totals(measures):
+    """The figures of a result that are exact at these sizes."""
+    totals = Counter({name: measures[name]["value"] for name in ("events", "bytes")})
+    totals.update({name: measures[name]["count"] for name in ("svd", "cur")})
+    totals.update(home=measures["home"]["items"][0]["value"])
+    return +totals
+
+
 def _pair(result):
     return result["id"], *(match["id"] for match in result["matches"])
 
@@ -111,9 +119,7 @@ def _verify(client, traffic, fleet, patience):
                 traffic.tally(json.loads(letter.value()), -1)
             letters.add((outcome, letter.value()))
         counted = {
-            (result["group"]["site"], result["start"]): +Counter(
-                {name: result["measures"][name]["value"] for name in ("events", "bytes")}
-            )
+            (result["group"]["site"], result["start"]): _totals(result["measures"])
             for result in latest_finals(results.rows())
         }
         exact = {key: +totals for key, totals in traffic.totals.items() if +totals}

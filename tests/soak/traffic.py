@@ -32,6 +32,10 @@ bytes = {{ op = "sum", field = "bytes" }}
 users = {{ op = "distinct", field = "user" }}
 pages = {{ op = "top_k", field = "page", k = 3 }}
 size = {{ op = "quantiles", field = "bytes" }}
+home = {{ op = "frequency", field = "page", watch = ["/1"] }}
+svd = {{ op = "low_rank", fields = ["bytes", "n"], rank = 1 }}
+cur = {{ op = "low_rank", fields = ["bytes", "n"], rank = 1, method = "cur", id = "n", size = 4 }}
+own = {{ op = "examples.correlation:Correlation", fields = ["bytes", "n"] }}
 
 [classifier.spam]
 topic = "{name}.mail"
@@ -86,7 +90,13 @@ class Traffic:
 
     def tally(self, event, sign):
         start = to_iso(event["time"] // WINDOW * WINDOW)
-        self.totals[event["site"], start].update(events=sign, bytes=sign * event["bytes"])
+        self.totals[event["site"], start].update(
+            events=sign,
+            bytes=sign * event["bytes"],
+            home=sign * (event["page"] == "/1"),
+            svd=sign,
+            cur=sign,
+        )
 
     def _send_event(self):
         draw = self._random.random
