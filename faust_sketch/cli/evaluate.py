@@ -64,13 +64,12 @@ def evaluate(
     from faust_sketch.schemas.pipeline import read_pipeline
 
     name, settings = read_pipeline(pipeline).classifier(operator)
-    source = RowFile(file, options, settings.fields)
+    source = RowFile(file, options, settings.fields, settings)
     census, tally = Census(settings.fields), Tally()
 
     def on_read(rows: "Rows", rejected: dict[int, str]) -> None:
         census.look_at(rows)
-        by_line = {rows.lines[row]: reason for row, reason in rejected.items()}
-        tally.reject(source.name, rows.unreadable | by_line)
+        tally.reject(source.name, rows.rejected(rejected), rows.place)
         progress.update()
 
     with ReadingProgress([source]) as progress:
@@ -82,7 +81,8 @@ def evaluate(
     say(*problems)
     say(f"{name}: {labelled} labelled, {report.unlabelled} unlabelled, {tally.rejected} rejected")
     if not labelled:
-        raise InputError(f"{source.name}: no usable row has a label in {settings.label!r}")
+        remedy = "; keep mail in folders named spam and ham" * source.is_mail
+        raise InputError(f"{source.name}: no usable row has a label in {settings.label!r}{remedy}")
     if plot:
         _draw(report, plot)
     if problems:

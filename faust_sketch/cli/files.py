@@ -29,7 +29,7 @@ def _check_delimiter(_context: click.Context, _option: click.Parameter, text: st
 
 _OPTIONS: dict[str, dict[str, Any]] = {
     "--format": {
-        "type": click.Choice(["jsonl", "json", "csv", "tsv"]),
+        "type": click.Choice(["jsonl", "json", "csv", "tsv", "parquet", "mbox", "eml"]),
         "help": "By default told from the file's name and first lines.",
     },
     "--encoding": {"metavar": "NAME", "callback": _check_encoding, "help": "If it is not UTF-8."},
@@ -50,6 +50,8 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     },
     "--quotes/--no-quotes": {"default": None, "help": "Whether double quotes enclose cells."},
     "--decimal-comma/--decimal-point": {"default": None, "help": "How a table writes numbers."},
+    "--label": {"metavar": "LABEL", "help": "For raw mail, if no folder's name gives it."},
+    "--user": {"metavar": "NAME", "help": "Whose raw mail it is, if no folder's name says."},
 }
 
 

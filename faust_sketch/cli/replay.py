@@ -36,8 +36,9 @@ def replay(
 ) -> None:
     """Run a pipeline over files, with no broker.
 
-    FILE is JSON Lines, a JSON array, CSV or TSV, gzipped or not; - is standard input. Final
-    results go to standard output as JSON Lines. The exit status is 1 if a row was rejected.
+    FILE is JSON Lines, a JSON array, CSV, TSV, Parquet or mbox, gzipped or not, or a folder of
+    mail; - is standard input. Final results go to standard output as JSON Lines. The exit status
+    is 1 if a row was rejected.
     """
     from faust_sketch.runtime.replay import FileRun
     from faust_sketch.schemas.pipeline import read_pipeline

@@ -66,7 +66,7 @@ def send(
                 keyed, unkeyed, rejected = to_records(rows, key)
                 await asyncio.gather(kafka.publish(topic, keyed), sender.send(unkeyed))
                 tally.processed += len(keyed) + len(unkeyed)
-                tally.reject(source.name, rejected)
+                tally.reject(source.name, rejected, rows.place)
                 progress.update()
 
     set_up_logging()

@@ -62,7 +62,9 @@ class FileRun:
             topic = _resolve(named, operators)
             readers = [each for each in operators if topic in _topics(each)]
             fields = [field for each in readers for field in _fields(each)]
-            self.files.append((topic, RowFile(path, options, fields)))
+            kinds = (each.settings for each in readers)
+            classifier = next((each for each in kinds if isinstance(each, Classifier)), None)
+            self.files.append((topic, RowFile(path, options, fields, classifier)))
         given = {topic for topic, _ in self.files}
         self._runs = [_OperatorRun(each, as_stream) for each in operators if _topics(each) & given]
         self._unfed = [each for each in operators if each.settings.topic not in given]
@@ -119,10 +121,9 @@ class _OperatorRun:
             self.census.look_at(rows)
         if rows.values:
             self.replay.feed(rows.topic, rows, effects)
-        rejected = {rows.lines[row]: reason for row, reason in effects.rejected.items()}
-        self.tally.reject(file, rows.unreadable | rejected)
+        self.tally.reject(file, rows.rejected(effects.rejected), rows.place)
         self.tally.late += len(effects.late)
-        self.tally.processed += len(rows) - len(rejected) - len(effects.late)
+        self.tally.processed += len(rows) - len(effects.rejected) - len(effects.late)
         return effects
 
     def finish(self) -> Effects:

@@ -16,7 +16,7 @@ from faust_sketch.schemas.vectors import read_vectors
 LONGEST_NAME = 1000  # characters in an id, a user or a category
 LONGEST_TEXT = 16_000  # of a longer one, half of this is kept from either end
 
-_LABELS = {
+LABELS = {
     **dict.fromkeys(["1", "1.0", "true", "spam"], SPAM),
     **dict.fromkeys(["0", "0.0", "false", "ham"], GOOD),
     "": UNLABELLED,
@@ -119,7 +119,7 @@ class MessageReader:
     def _meaning(self, label: str) -> int | None:
         if self._classes and label:
             return self._classes.get(label)
-        return _LABELS.get(label.strip().lower())
+        return LABELS.get(label.strip().lower())
 
 
 def text_names(settings: Classifier) -> list[str]:

@@ -65,7 +65,7 @@ def test_files_by_topic_and_a_name_with_an_equals_sign(tmp_path):
     ("arguments", "message"),
     [
         (["nothing.csv"], "nothing.csv: cannot be read: No such file"),
-        (["."], "cannot be read: Is a directory"),
+        (["."], "is a folder with no mail in it"),
         (["p.toml", "--encoding", "rot13"], "write one such as utf-16"),
         (["p.toml", "--delimiter", "::"], "write one character"),
     ],

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from faust_sketch import Classifier
 from faust_sketch.errors import InputError
 from faust_sketch.runtime.files import FileOptions, RowFile
 from faust_sketch.runtime.files.json_array import read_json_array
@@ -148,12 +149,47 @@ def test_a_short_row_lacks_fields_and_a_bad_one_spares_the_rest(read):
     assert "runs on to line 9" in unreadable[8]
 
 
-def test_a_table_with_no_header_needs_columns_and_keeps_its_quotes(read):
-    text = 'ham\t"Hello"\nspam\t"Win, now\nham\tbye"\n'
+def test_a_table_with_no_header_needs_columns(read):
+    text = "shop\t12\ndocs\t7\n"
     with pytest.raises(InputError, match=r"line 1 looks like data.*--columns"):
-        read(text, "sms.tsv", ["label", "text"])
-    rows, _ = read(text, "sms.tsv", columns=["label", "text"])
-    assert [row["text"] for row in rows.values()] == ['"Hello"', '"Win, now', 'bye"']
+        read(text)
+    assert read(text, columns=["site", "bytes"])[0][1] == {"site": "shop", "bytes": "12"}
+
+
+def test_labels_and_texts_need_no_header_and_keep_their_quotes(read):
+    texts = ['"Hello"', '"Win, text, now', "Text", 'bye"']
+    rows, _ = read("".join(f"ham\t{text}\n" for text in texts), "sms.tsv", ["label", "text"])
+    assert list(rows.values()) == [{"label": "ham", "text": text} for text in texts]
+
+
+@pytest.mark.parametrize(
+    ("text", "classes", "label"),
+    [
+        ("Hi,1\nHo,0\n", [], "1"),
+        ("Hi,cat\nHo,dog\n", ["cat", "dog"], "cat"),
+        ("body,spam\nHi,1\nHo,0\n", [], "1"),
+    ],
+)
+def test_a_classifier_names_the_label_and_the_text(tmp_path, text, classes, label):
+    (path := tmp_path / "rows.csv").write_text(text)
+    classifier = Classifier(
+        topic="a", labels="b", output="c", text=["body"], label="spam", classes=classes
+    )
+    rows, _ = collect(RowFile(path, None, classifier.fields, classifier))
+    assert (len(rows), rows[min(rows)]) == (2, {"body": "Hi", "spam": label})
+
+
+@pytest.mark.parametrize(
+    "text", ['"ham"\t"Say ""hi"""\n', 'ham\tSay "hi"\t\n', 'ham;"Say ""hi"""\r\n']
+)
+def test_labels_and_texts_as_spreadsheets_save_them(read, text):
+    assert read(text) == ({1: {"label": "ham", "text": 'Say "hi"'}}, {})
+
+
+def test_labels_and_texts_get_an_id_if_one_is_read(read):
+    rows, _ = read("ham\ta\nspam\tb\nspam\ta\n", fields=["id", "user", "label", "text"])
+    assert rows[1]["id"] == rows[3]["id"] != rows[2]["id"]
+    assert rows[1]["user"] is None
 
 
 def test_stray_quotes_in_a_log_do_not_join_its_rows(read):

@@ -3,14 +3,15 @@
 import csv
 import re
 import statistics
-from collections import Counter
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from itertools import compress, count
 from typing import NamedTuple
 
 from faust_sketch.errors import InputError
 from faust_sketch.runtime.files.numerals import has_decimal_commas
-from faust_sketch.runtime.files.rows import FileOptions
+from faust_sketch.runtime.files.roles import Roles
+from faust_sketch.runtime.files.rows import FileOptions, Format, name_columns
 
 _DELIMITERS = "\t;,|"  # in order of preference: a comma is the likeliest to be part of a cell
 _LINES_SEARCHED = 50
@@ -28,37 +29,44 @@ class Layout(NamedTuple):
     decimal_comma: bool
     header: int  # its line, or 0
     names: list[str]
+    is_pair: bool  # a label and a text, which were named here
 
 
-def find_layout(lines: Sequence[str], options: FileOptions, fields: Collection[str]) -> Layout:
+def find_layout(
+    lines: Sequence[str],
+    options: FileOptions,
+    fields: Collection[str],
+    roles: Roles,
+    format: Format,
+) -> Layout:
     """Work out what `options` leave open. Columns take the spelling that they have in `fields`."""
-    spellings = {field.casefold(): field for field in fields}
+    spellings = {field.casefold() for field in fields}
     searched = lines[: (options.header or 0) + _LINES_SEARCHED]
     samples = {each: _split(searched, each) for each in options.delimiter or _DELIMITERS}
+    is_pair = False
+    for each, sample in samples.items():
+        if not (options.header or options.columns) and (pair := _label_and_text(sample, roles)):
+            options, samples, is_pair = replace(options, columns=pair), {each: sample}, True
     delimiter = max(samples, key=lambda each: _fit(samples[each], spellings, options))
-    if options.format == "tsv" and _width(samples[delimiter]) == 1:
+    if format == "tsv" and _width(samples[delimiter]) == 1:
         delimiter = next(iter(samples))
     sample = samples[delimiter]
 
     header = options.header or (0 if options.columns else _find_header(sample, spellings))
     if header and header not in sample:
         raise InputError(f"line {header} is blank or past the end; correct --header")
-    names = [name.strip() for name in options.columns or sample[header]]
-    names = [name if name in fields else _respell(name, names, spellings) for name in names]
-    for name, times in Counter(filter(None, names)).items():
-        if times > 1:
-            raise InputError(f"{times} columns are named {name!r}; rename one")
+    names = name_columns(options.columns or sample[header], fields)
 
     quotes = options.quotes
     if quotes is None:
-        quotes = delimiter != "\t" or (header > 0 and _quotes_enclose_cells(lines))
+        quotes = delimiter != "\t" or _quotes_enclose_cells(lines)
     beside = rf" {re.escape(delimiter)}|{re.escape(delimiter)} "
     padded = header > 0 and re.search(beside, lines[header - 1]) is not None
     decimal_comma = options.decimal_comma
     if decimal_comma is None:
         cells = (cell.strip('" \n') for line in lines for cell in line.split(";"))
         decimal_comma = delimiter == ";" and has_decimal_commas(cells)
-    return Layout(delimiter, quotes, padded, decimal_comma, header, names)
+    return Layout(delimiter, quotes, padded, decimal_comma, header, names, is_pair)
 
 
 def _split(lines: Sequence[str], delimiter: str) -> Sample:
@@ -110,9 +118,16 @@ def _find_header(sample: Sample, spellings: Collection[str]) -> int:
     return line
 
 
-def _respell(name: str, names: Collection[str], spellings: dict[str, str]) -> str:
-    wanted = spellings.get(name.casefold(), name)
-    return name if wanted in names else wanted
+def _label_and_text(sample: Sample, roles: Roles) -> list[str]:
+    """Name two columns if one holds labels from the first line on, which leaves no header."""
+    pairs = [row[:2] for row in sample.values() if len(row) > 1 and not any(row[2:])]
+    first = next(iter(sample.values()), [])[:2]
+    is_label = [cell.lower() in roles.labels for cell in first]
+    if sorted(is_label) != [False, True] or _named(first, [roles.text.casefold()]):
+        return []
+    labelled = sum(row[is_label.index(True)].lower() in roles.labels for row in pairs)
+    names = [roles.label if each else roles.text for each in is_label]
+    return names if 2 * labelled > len(sample) else []
 
 
 def _quotes_enclose_cells(lines: Sequence[str]) -> bool:

@@ -1,7 +1,8 @@
 """Read CSV and TSV. Each row becomes a JSON object of texts."""
 
 import csv
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import partial
 from itertools import chain, islice
 
 import msgspec
@@ -10,16 +11,28 @@ from faust_sketch.errors import InputError
 from faust_sketch.runtime.files.layout import Layout, find_layout
 from faust_sketch.runtime.files.lines import split_lines
 from faust_sketch.runtime.files.numerals import with_decimal_point
-from faust_sketch.runtime.files.rows import LONGEST_ROW, TOO_LONG, FileOptions, Rows
+from faust_sketch.runtime.files.roles import Roles, digest
+from faust_sketch.runtime.files.rows import (
+    LONGEST_ROW,
+    TOO_LONG,
+    FileOptions,
+    Format,
+    Rows,
+    in_batches,
+)
 
-_BATCH_BYTES = 1 << 20
 _SAMPLE_LINES = 5000
 
+_Encode = Callable[[dict[str, str]], bytes]
 _encode = msgspec.json.Encoder().encode
 
 
 def read_table(
-    blocks: Iterable[bytes], options: FileOptions, fields: Collection[str]
+    blocks: Iterable[bytes],
+    options: FileOptions,
+    fields: Collection[str],
+    roles: Roles,
+    format: Format = "csv",
 ) -> Iterator[Rows]:
     """Skip titles and blank rows. A short row lacks its last fields; a long one is refused."""
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
@@ -27,27 +40,34 @@ def read_table(
     sample = _take_sample(lines)
     if not any(map(str.strip, sample)):
         return
-    layout = find_layout(sample, options, fields)
+    layout = find_layout(sample, options, fields, roles, format)
+    encode: _Encode = _encode
+    if layout.is_pair and {roles.id, roles.user}.intersection(fields):
+        encode = partial(_as_message, roles)
+    yield from in_batches(_read_rows(chain(sample, lines), layout, encode), layout.names)
+
+
+def _as_message(roles: Roles, row: dict[str, str]) -> bytes:
+    """Complete a label and a text, for a classifier that also reads an id or a user."""
+    name = digest(row.get(roles.text, "").encode())
+    return _encode({roles.id: name, roles.user: None, **row})
+
+
+def _read_rows(
+    lines: Iterable[str], layout: Layout, encode: _Encode
+) -> Iterator[tuple[int, bytes | str]]:
     names = layout.names
     folded_header = [name.casefold() for name in names] if layout.header else None
-    rows, size = Rows.empty(names), 0
-    for line, cells in _read_cells(chain(sample, lines), layout):
+    for line, cells in _read_cells(lines, layout):
         if isinstance(cells, str):
-            rows.unreadable[line] = cells
+            yield line, cells
         elif len(cells) > len(names) and any(map(str.strip, cells[len(names) :])):
-            rows.unreadable[line] = f"has {len(cells)} cells, but there are {len(names)} columns"
+            yield line, f"has {len(cells)} cells, but there are {len(names)} columns"
         elif "".join(cells).strip() and not _repeats(folded_header, cells):
             try:
-                value = _encode(dict(zip(names, cells, strict=False)))
+                yield line, encode(dict(zip(names, cells, strict=False)))
             except UnicodeEncodeError:
-                rows.unreadable[line] = "is not UTF-8; save the file as UTF-8, or pass --encoding"
-            else:
-                rows.add(line, value)
-                size += len(value)
-        if size + 100 * len(rows.unreadable) > _BATCH_BYTES:
-            yield rows
-            rows, size = Rows.empty(names), 0
-    yield rows
+                yield line, "is not UTF-8; save the file as UTF-8, or pass --encoding"
 
 
 def _repeats(header: list[str] | None, cells: list[str]) -> bool:
