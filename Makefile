@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test bench soak lint
+.PHONY: demo test bench soak lint schemas
 
 demo: .venv/has-core
 	@$(BIN)/faust-sketch demo $(ARGS)
@@ -17,6 +17,9 @@ soak: .venv/has-test
 	$(BIN)/python -m tests.soak $(ARGS)
 
 # mypy reads the optional libraries, which come with the tests.
+schemas: .venv/has-core
+	$(BIN)/python -m faust_sketch.schemas.outputs docs/schemas
+
 lint: .venv/has-lint .venv/has-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
