@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
+import prometheus_client
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 from prometheus_client.metrics_core import Metric
 from prometheus_client.registry import Collector
@@ -29,6 +30,13 @@ class Metrics:
         )
         self.fenced = self._counter(
             "fenced", "Times that a partition was restored because of another writer.", "stage"
+        )
+        self.absent = prometheus_client.Gauge(
+            "absent_field",
+            "1 while no sampled record has had a field that the operator reads.",
+            ["operator", "field"],
+            _PREFIX,
+            registry=self.registry,
         )
         self.batch_seconds = self._histogram("batch_seconds", "Time to process one fetch.")
         self.checkpoint_seconds = self._histogram("checkpoint_seconds", "Time to checkpoint.")

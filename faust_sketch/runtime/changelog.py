@@ -13,6 +13,7 @@ from faust_sketch.runtime.manifest import (
     Chunk,
     Contents,
     Manifest,
+    MissingChunkError,
     Position,
     check_fingerprint,
     spell_fingerprint,
@@ -52,6 +53,16 @@ class Changelog:
             if await self._broker.offset(self.topic, self._partition, "latest") > self.end_offset:
                 raise FencedError from None
             raise
+
+    async def peek(self, retries: int = 2) -> tuple[Position, dict[str, bytes]] | None:
+        """Read the newest checkpoint and claim nothing. Its owner is not disturbed."""
+        self._epoch = await self._broker.offset(self.topic, self._partition, "latest")
+        try:
+            return await self._read()
+        except MissingChunkError:
+            if not retries:
+                raise
+        return await self.peek(retries - 1)  # what the owner superseded meanwhile may be gone
 
     async def save(self, position: Position, parts: Parts) -> None:
         """Write a checkpoint. Once this returns, every later owner continues from it."""
