@@ -4,6 +4,8 @@ from typing import Any
 
 import click
 
+from faust_sketch.cli.check import check
+from faust_sketch.cli.dead_letters import dead_letters
 from faust_sketch.cli.demo import demo, traffic
 from faust_sketch.cli.evaluate import evaluate
 from faust_sketch.cli.merge import merge
@@ -13,6 +15,7 @@ from faust_sketch.cli.reset import reset
 from faust_sketch.cli.run import run
 from faust_sketch.cli.send import send
 from faust_sketch.cli.terminal import printable
+from faust_sketch.cli.topics import topics
 from faust_sketch.errors import SketchError
 
 
@@ -25,7 +28,21 @@ class _Commands(click.Group):
 
 
 @click.group(
-    cls=_Commands, commands=[demo, traffic, run, replay, evaluate, merge, send, model, reset]
+    cls=_Commands,
+    commands=[
+        demo,
+        traffic,
+        run,
+        replay,
+        evaluate,
+        merge,
+        send,
+        model,
+        reset,
+        check,
+        topics,
+        dead_letters,
+    ],
 )
 @click.version_option(package_name="faust-sketch")
 def main() -> None:

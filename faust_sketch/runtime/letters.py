@@ -1,0 +1,89 @@
+"""Read dead letters back."""
+
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+
+import mmh3
+import msgspec
+
+from faust_sketch.errors import LimitError
+from faust_sketch.runtime.broker import BrokerReader, Record
+
+MOST_LETTERS = 5_000_000
+
+_FACTS = "operator", "topic", "partition", "offset", "outcome", "reason"
+
+Place = tuple[str, int, int]
+
+
+@dataclass(frozen=True)
+class Letter:
+    """One operator's verdict on one record."""
+
+    operator: str
+    topic: str
+    partition: int
+    offset: int
+    outcome: str
+    reason: str
+    timestamp: int
+    origin: int | None  # of the state that gave the verdict
+    record: Record | None  # as it came, unless it was too large
+
+    @property
+    def place(self) -> Place:
+        """Where the record was read."""
+        return self.topic, self.partition, self.offset
+
+    @property
+    def name(self) -> bytes:
+        """Identify the record. Its place alone would not do, if its topic has been made anew."""
+        digest = mmh3.mmh3_x64_128_digest(msgspec.msgpack.encode((self.timestamp, self.record)))
+        return f"{self.topic}/{self.partition}/{self.offset}/{digest[:8].hex()}".encode()
+
+
+def parse_letter(stored: Record) -> Letter | None:
+    """Split our headers from the record's own. `None` if a worker did not write this."""
+    names = [name for name, _ in stored.headers]
+    if "operator" not in names:
+        return None
+    first = len(names) - 1 - names[::-1].index("operator")
+    facts = {
+        name: (value or b"").decode(errors="replace") for name, value in stored.headers[first:]
+    }
+    record = stored._replace(headers=list(stored.headers[:first]))
+    try:
+        operator, topic, partition, offset, outcome, reason = (facts[name] for name in _FACTS)
+        return Letter(
+            *(operator, topic, int(partition), int(offset), outcome, reason),
+            timestamp=int(facts.get("timestamp", -1)),
+            origin=int(facts["origin"]) if "origin" in facts else None,
+            record=None if "omitted_bytes" in facts else record,
+        )
+    except (KeyError, ValueError):
+        return None
+
+
+async def read_all(broker: BrokerReader, topic: str) -> AsyncIterator[Record]:
+    """Read the committed records that the first partition holds now."""
+    start, end = [await broker.offset(topic, 0, at) for at in ("earliest", "latest")]
+    async for fetch in broker.read(topic, 0, start, end):
+        for _, record in fetch.records():
+            yield record
+
+
+async def read_letters(
+    broker: BrokerReader, topic: str, by_origin: bool = False
+) -> AsyncIterator[Letter]:
+    """Give each letter once, or once for each state that wrote it: a reset makes a new one."""
+    seen: set[bytes] = set()
+    async for record in read_all(broker, topic):
+        if (letter := parse_letter(record)) is None:
+            continue
+        origin = letter.origin if by_origin else None
+        mark = mmh3.mmh3_x64_128_digest(f"{letter.operator} {origin} ".encode() + letter.name)
+        if mark not in seen:
+            seen.add(mark)
+            yield letter
+        if len(seen) > MOST_LETTERS:
+            raise LimitError(f"{topic} has over {MOST_LETTERS:,} letters; delete the older ones")
