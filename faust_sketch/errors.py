@@ -28,3 +28,7 @@ class LimitError(SketchError):
 
 class BrokerError(SketchError):
     """Kafka cannot be reached, or refuses something that will not succeed on a retry."""
+
+
+class RegistryError(SketchError):
+    """The schema registry refuses something that will not succeed on a retry."""

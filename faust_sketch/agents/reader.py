@@ -2,53 +2,39 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Mapping
-from typing import Any
 
 from aiokafka import errors
 
 from faust_sketch.agents.batches import KafkaFetch
-from faust_sketch.agents.connection import Connection, is_passing
-from faust_sketch.errors import BrokerError
-from faust_sketch.runtime.task import Task
-
-AnyTask = Task[Any, Any]
+from faust_sketch.agents.connection import Connection, is_passing, refusal
+from faust_sketch.agents.convoy import AnyTask, Convoy, Member
 
 _WAIT = 0.25  # the longest that a broker holds a fetch, and so the beat of an idle task
 _WORTHWHILE_BYTES = 256_000
+CONCURRENCY = 8  # partitions that may be unpacked, and wait on the broker, at once
 
 
 class Reader:
-    """Each broker is asked again once its last answer has been dealt with. That bounds memory.
+    """Each broker is asked again once its last answer has been dealt with. That bounds memory."""
 
-    `deliver` gets `None` in place of a fetch when the task's offset is outside its partition.
-    """
-
-    def __init__(
-        self,
-        connection: Connection,
-        topic: str,
-        urgent: bool,
-        tasks: Mapping[int, AnyTask],
-        deliver: Callable[[AnyTask, KafkaFetch | None], Awaitable[None]],
-    ) -> None:
+    def __init__(self, connection: Connection, topic: str, convoy: Convoy, member: Member) -> None:
         self._connection = connection
         self._topic = topic
-        self._least_bytes = 1 if urgent else _WORTHWHILE_BYTES
-        self._tasks = tasks
-        self._deliver = deliver
-        self._busy: set[int] = set()
+        self._convoy = convoy
+        self._member = member
+        self._room = asyncio.Semaphore(CONCURRENCY)
         self._turn = 0
         self._stopping = False
 
     async def run(self) -> None:
         """Read until told to stop, then finish what was begun."""
         rounds: dict[int | None, asyncio.Task[None]] = {}
+        self._convoy.members.append(self._member)
         try:
             while not self._stopping:
                 for node, tasks in self._waiting_by_leader().items():
                     if node not in rounds:
-                        self._busy.update(task.partition for task in tasks)
+                        self._convoy.asking.update(tasks)
                         rounds[node] = asyncio.create_task(self._round(node, tasks))
                 if not rounds:
                     await asyncio.sleep(_WAIT / 5)
@@ -58,8 +44,11 @@ class Reader:
                     rounds.pop(node).result()
             await asyncio.gather(*rounds.values())
         finally:
+            self._convoy.members.remove(self._member)
             for work in rounds.values():
                 work.cancel()
+            self._convoy.asking.difference_update(self._member.tasks.values())
+        await self._convoy.settle(self._member)
 
     def stop(self) -> None:
         """Make `run` return."""
@@ -67,8 +56,8 @@ class Reader:
 
     def _waiting_by_leader(self) -> dict[int | None, list[AnyTask]]:
         waiting = defaultdict(list)
-        for partition, task in self._tasks.items():
-            if partition not in self._busy:
+        for partition, task in self._member.tasks.items():
+            if self._convoy.may_ask(task):
                 waiting[self._connection.leader(self._topic, partition)].append(task)
         return waiting
 
@@ -82,27 +71,30 @@ class Reader:
                 await self._connection.partitions(self._topic)
                 await asyncio.sleep(_WAIT / 5)
                 return
-            fetches = await self._connection.fetch(
-                node, self._topic, offsets, _WAIT, self._least_bytes
-            )
+            is_urgent = any(member.urgent for member in self._convoy.members)
+            least_bytes = 1 if is_urgent else _WORTHWHILE_BYTES
+            fetches = await self._connection.fetch(node, self._topic, offsets, _WAIT, least_bytes)
         except errors.KafkaError as error:
             await self._recover(error)
         else:
             answered = [task for task in tasks if task.partition in fetches]
+            # Those that get records are freed one by one, and may be in another round by the end.
+            tasks = [task for task in tasks if isinstance(fetches.get(task.partition, 0), int)]
             await asyncio.gather(*(self._take(task, fetches[task.partition]) for task in answered))
         finally:
-            self._busy.difference_update(offsets)
+            self._convoy.asking.difference_update(tasks)
 
     async def _take(self, task: AnyTask, fetch: KafkaFetch | int) -> None:
         if isinstance(fetch, KafkaFetch):
-            await self._deliver(task, fetch)
+            async with self._room:
+                await self._convoy.share(task, fetch)
         elif fetch == errors.OffsetOutOfRangeError.errno:
-            await self._deliver(task, None)
+            await self._member.deliver(task, None)
         else:
             await self._recover(errors.for_code(fetch)(self._topic))
 
     async def _recover(self, error: Exception) -> None:
         if not is_passing(error):
-            raise BrokerError(f"cannot read {self._topic}: {error}") from error
+            raise refusal(f"read {self._topic}", error) from error
         await self._connection.partitions(self._topic)
         await asyncio.sleep(_WAIT)

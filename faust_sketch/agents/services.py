@@ -7,11 +7,14 @@ from typing import Any
 import faust
 
 from faust_sketch.agents.connection import Connection, persist
+from faust_sketch.agents.convoy import Convoy
 from faust_sketch.agents.internals import Group, client_options
 from faust_sketch.agents.kafka import Kafka
 from faust_sketch.metrics import Metrics
+from faust_sketch.runtime.registry import Registry
 from faust_sketch.runtime.task import Context
 from faust_sketch.runtime.topics import TopicNames
+from faust_sketch.schemas.settings import OperatorSettings
 
 
 class Services:
@@ -25,6 +28,8 @@ class Services:
         self.fail = fail
         self.commit_soon = asyncio.Event()
         self._app = app
+        self._registries: dict[tuple[str, str | None], Registry] = {}
+        self._convoys: dict[tuple[str, Registry | None], Convoy] = {}
         self._connections: list[Connection] = []
         self._background: set[asyncio.Task[None]] = set()
 
@@ -41,6 +46,7 @@ class Services:
             work.cancel()
         await asyncio.gather(*self._background, return_exceptions=True)
         await asyncio.gather(*(connection.stop() for connection in self._connections))
+        await asyncio.gather(*(registry.close() for registry in self._registries.values()))
 
     async def connect(self) -> Connection:
         """Open a connection for long polls."""
@@ -58,7 +64,19 @@ class Services:
 
     def context(self, topics: TopicNames) -> Context:
         """Give a task what it needs."""
-        return Context(topics.operator, topics, self.kafka, self.metrics, self._notes)
+        registry = self._registry(topics.operator.settings)
+        return Context(topics.operator, topics, self.kafka, self.metrics, self._notes, registry)
+
+    def convoy(self, topic: str, settings: OperatorSettings) -> Convoy:
+        """Give the company of the stages that read a topic in the same format."""
+        return self._convoys.setdefault((topic, self._registry(settings)), Convoy())
+
+    def _registry(self, settings: OperatorSettings) -> Registry | None:
+        """Give the one registry for a format and an address. JSON needs none."""
+        key = settings.format, settings.registry
+        if settings.format != "json" and key not in self._registries:
+            self._registries[key] = Registry(settings)
+        return self._registries.get(key)
 
     async def _notes(self, changelog: str) -> dict[int, str]:
         partitions = await self.kafka.partitions(changelog)

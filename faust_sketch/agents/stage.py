@@ -11,7 +11,8 @@ from mode.utils.queues import FlowControlEvent, ThrowableQueue
 
 from faust_sketch.agents.batches import KafkaFetch
 from faust_sketch.agents.connection import Connection
-from faust_sketch.agents.reader import AnyTask, Reader
+from faust_sketch.agents.convoy import AnyTask, Member
+from faust_sketch.agents.reader import CONCURRENCY, Reader
 from faust_sketch.agents.services import Services
 from faust_sketch.errors import LimitError
 from faust_sketch.operators.base import GatherStage, SourceStage
@@ -19,10 +20,10 @@ from faust_sketch.runtime.changelog import FencedError
 from faust_sketch.runtime.gather_task import GatherTask
 from faust_sketch.runtime.source_task import SourceTask
 from faust_sketch.runtime.topics import TopicNames
+from faust_sketch.runtime.watch import FieldWatch
 
 logger = logging.getLogger(__name__)
 
-_CONCURRENCY = 8  # partitions that may wait on the broker at once
 _HANDOVER_SECONDS = 15
 
 
@@ -39,7 +40,7 @@ class _Channel(faust.Channel[Any]):
     def queue(self) -> ThrowableQueue[Any]:
         if self._queue is None:
             always_open = FlowControlEvent(initially_suspended=False)
-            self._queue = ThrowableQueue(flow_control=always_open, maxsize=_CONCURRENCY)
+            self._queue = ThrowableQueue(flow_control=always_open, maxsize=CONCURRENCY)
         return self._queue
 
 
@@ -62,13 +63,17 @@ class StageRunner:
         self.waits_for_follower = isinstance(stage, SourceStage) and stage.needs_follower
         self.may_read = asyncio.Event()
         self._services = services
+        self._convoy = services.convoy(self.topic, topics.operator.settings)
+        self._fields = isinstance(stage, SourceStage) and FieldWatch(
+            topics.operator, stage, services.metrics
+        )
         self._reclaim_after = app.conf.broker_heartbeat_interval
         self._assigned: set[int] = set()
         self._opening: dict[int, asyncio.Task[None]] = {}
         self._connection: Connection | None = None
         self._reading: tuple[Reader, asyncio.Task[None]] | None = None
         self._channel = _Channel(app)
-        app.agent(self._channel, name=f"faust_sketch.{self.name}", concurrency=_CONCURRENCY)(
+        app.agent(self._channel, name=f"faust_sketch.{self.name}", concurrency=CONCURRENCY)(
             self._agent
         )
 
@@ -88,7 +93,8 @@ class StageRunner:
             del self.tasks[partition]
         for task in self.tasks.values():
             task.doubt()
-        reader = Reader(self._connection, self.topic, self.stage.urgent, self.tasks, self._deliver)
+        member = Member(self.tasks, self._deliver, self.stage.urgent)
+        reader = Reader(self._connection, self.topic, self._convoy, member)
         self._reading = reader, self._services.spawn(self._read(reader))
         for partition in partitions - self.tasks.keys():
             self._open(partition)
@@ -171,9 +177,10 @@ class StageRunner:
                 done.set_result(None)
 
     async def _step(self, task: AnyTask, fetch: KafkaFetch) -> None:
-        fetch.unpack()
         await task.step(fetch)
-        fetch.values, fetch.data = [], b""  # an idle agent holds on to its last event
+        if self._fields:
+            self._fields.look_at(fetch)
+        fetch.values, fetch.data, fetch.memo = [], b"", {}  # an idle agent holds its last event
         limit = self.stage.max_bytes if isinstance(self.stage, GatherStage) else None
         if limit and sum(task.processor.nbytes for task in self.tasks.values()) > limit:
             raise LimitError(

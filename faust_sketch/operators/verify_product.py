@@ -29,16 +29,17 @@ class Auditor(SourceProcessor, Replay):
 
     def __init__(self, name: str, settings: VerifyProduct) -> None:
         self._name, self._settings = name, settings
-        self._decoder = Decoder(settings.fields)
+        self._decoder = Decoder(settings.fields, settings.filter)
         self._verdicts: Counter[bool] = Counter()
 
     def process(self, batch: Batch, effects: Effects) -> None:
-        settings, columns = self._settings, self._decoder.decode(batch.values)
+        settings, columns = self._settings, self._decoder.read(batch)
         ids = columns.texts(settings.id, _LONGEST_ID)
         columns.refuse(settings.id, np.flatnonzero(ids.lengths == 0), "is missing")
         claims = map(columns.values, (settings.a, settings.b, settings.c))
+        usable = columns.usable()
         for row, (key, a, b, c) in enumerate(zip(ids.tobytes(), *claims, strict=True)):
-            if row in columns.problems:
+            if not usable[row]:
                 continue
             try:
                 check = check_product(a, b, c, settings.precision)
@@ -48,7 +49,7 @@ class Auditor(SourceProcessor, Replay):
                 self._verdicts[check.verified] += 1
                 verdict = Verdict(key.decode(), self._name, *check)
                 effects.results.append((key, msgspec.json.encode(verdict)))
-        effects.rejected = columns.problems
+        effects.rejected = columns.rejected()
 
     def feed(self, topic: str, batch: Batch, effects: Effects) -> None:
         self.process(batch, effects)
@@ -72,7 +73,7 @@ class VerifyProductOperator(Operator):
         self.sources = [
             SourceStage(
                 name="verify",
-                fingerprint={"topic": settings.topic},
+                fingerprint={"topic": settings.topic, "where": settings.filter.spelling},
                 checkpoint_seconds=1,
                 urgent=True,
                 topic=settings.topic,

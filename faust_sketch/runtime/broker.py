@@ -1,9 +1,10 @@
 """What the runtime needs of Kafka. The agents provide it, and so do tests, from memory."""
 
+import copy
 from abc import abstractmethod
 from collections.abc import AsyncIterator, Container, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, Self
 
 from faust_sketch.schemas.batch import Batch
 from faust_sketch.schemas.parcel import Parcel
@@ -34,6 +35,18 @@ class Fetch(Batch):
     @abstractmethod
     def records(self, rows: Container[int] | None = None) -> Iterator[tuple[int, Record]]:
         """Give these rows whole, or all rows, each after its offset."""
+
+    def cut_at(self, offset: int) -> None:
+        """Leave the records from this offset on to the next fetch."""
+        if offset < self.next_offset:
+            rows = int(self.offsets().searchsorted(offset))
+            self.values, self.next_offset, self.memo = self.values[:rows], offset, {}
+
+    def lend(self) -> Self:
+        """Copy the fetch for one of several tasks. They share what is decoded."""
+        fetch = copy.copy(self)
+        fetch.found, fetch.found_envelopes = {}, {}
+        return fetch
 
 
 class Transactions(Protocol):

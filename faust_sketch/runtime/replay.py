@@ -17,7 +17,6 @@ from faust_sketch.schemas.classifier import Classifier
 from faust_sketch.schemas.pipeline import Pipeline, read_pipeline
 from faust_sketch.schemas.remembering import Remembering
 from faust_sketch.schemas.settings import suggest
-from faust_sketch.schemas.verify_product import VerifyProduct
 
 
 def replay(
@@ -74,8 +73,9 @@ class FileRun:
     def __iter__(self) -> Iterator[list[bytes]]:
         for topic, file in self.files:
             runs = [run for run in self._runs if topic in _topics(run.operator)]
+            keys: set[str] = set()
             for rows in file:
-                rows.topic = topic
+                rows.topic, rows.shared_keys = topic, keys
                 for run in runs:
                     yield from _values(run.feed(file.name, rows))
                 yield []
@@ -144,14 +144,11 @@ def _resolve(topic: str | None, operators: list[Operator]) -> str:
 
 
 def _topics(operator: Operator) -> set[str]:
-    return {stage.topic for stage in operator.sources}
+    return {stage.topic for stage in operator.sources}.difference(operator.side_topics)
 
 
 def _fields(operator: Operator) -> list[str]:
-    settings = operator.settings
-    if isinstance(settings, Classifier):
-        return [f for f in (settings.id, settings.user, settings.label, *settings.inputs) if f]
-    return settings.fields if isinstance(settings, Aggregate | Remembering | VerifyProduct) else []
+    return [*getattr(operator.settings, "fields", ()), *operator.settings.filter.fields]
 
 
 def _values(effects: Effects) -> Iterator[list[bytes]]:

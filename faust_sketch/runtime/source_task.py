@@ -13,10 +13,11 @@ from faust_sketch.errors import StateError
 from faust_sketch.operators.base import Effects, Moment, Parts, SourceProcessor, SourceStage
 from faust_sketch.runtime.broker import Fetch, Record
 from faust_sketch.runtime.dead_letters import dead_letters
-from faust_sketch.runtime.lookups import look_up
+from faust_sketch.runtime.lookups import provide
 from faust_sketch.runtime.manifest import Position
 from faust_sketch.runtime.relay import fragments
 from faust_sketch.runtime.task import Context, Task
+from faust_sketch.runtime.translator import Translator
 from faust_sketch.schemas.times import NEVER
 
 logger = logging.getLogger(__name__)
@@ -50,6 +51,8 @@ class SourceTask(Task[SourceStage, SourceProcessor]):
     def __init__(self, context: Context, stage: SourceStage, partition: int) -> None:
         super().__init__(context, stage, stage.topic, partition, stage.processor())
         self._sender = context.operator.sources.index(stage) * _SENDERS_PER_STAGE + partition
+        is_own = stage.topic in context.operator.side_topics
+        self._translator = Translator(None if is_own else context.registry)
         self._outbox = _Outbox()
         self._outbox_bytes = self._saved_bytes = 0
         self._outcomes: Counter[str] = Counter()
@@ -109,15 +112,17 @@ class SourceTask(Task[SourceStage, SourceProcessor]):
 
     async def _process(self, fetch: Fetch) -> None:
         effects = Effects()
-        if places := self.processor.lookups(fetch):
-            await look_up(self.context.broker, fetch, places)
+        if not await provide(self.context.broker, self._translator, fetch, self.processor.lookups):
+            fetch.cut_at(fetch.start)  # it is fetched again, and meanwhile counts as a backlog
+            return
         self.processor.process(fetch, effects)
         late, rejected = len(effects.late), len(effects.rejected)
         if self.topic not in self.context.operator.side_topics:  # its own records are no input
             processed = len(fetch) - late - rejected
             self._outcomes.update(processed=processed, late=late, rejected=rejected)
         if late or rejected:
-            for letter in dead_letters(self._labels[0], self.topic, fetch, effects):
+            origin = self.position.origin
+            for letter in dead_letters(self._labels[0], self.topic, origin, fetch, effects):
                 self._outbox.dead_letters.append(letter)
                 self._outbox_bytes += letter.size
         await self._carry_out(effects)

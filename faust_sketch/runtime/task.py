@@ -15,6 +15,7 @@ from faust_sketch.operators.base import Effects, Gauge, Moment, Operator, Parts,
 from faust_sketch.runtime.broker import Broker, Fetch
 from faust_sketch.runtime.changelog import Changelog
 from faust_sketch.runtime.manifest import Position
+from faust_sketch.runtime.registry import Registry
 from faust_sketch.runtime.topics import TopicNames
 from faust_sketch.schemas.times import NEVER
 
@@ -39,18 +40,23 @@ class Context:
     metrics: Metrics
     # Reads what the owner of each partition last committed with its offset in a changelog.
     notes: Callable[[str], Awaitable[dict[int, str]]]
+    registry: Registry | None = None
 
-    @contextlib.contextmanager
-    def explaining(self, changelog: str, partition: int) -> Iterator[None]:
+    def explaining(self, changelog: str, partition: int) -> contextlib.AbstractContextManager[None]:
         """Give a `StateError` its place and its remedy."""
-        try:
-            yield
-        except StateError as error:
-            raise StateError(
-                f"the state in {changelog} partition {partition} cannot be used: {error}. To "
-                f"discard it, stop all workers and run: faust-sketch reset PIPELINE "
-                f"{self.operator.name}"
-            ) from None
+        return explaining(self.operator.name, changelog, partition)
+
+
+@contextlib.contextmanager
+def explaining(operator: str, changelog: str, partition: int) -> Iterator[None]:
+    """Give a `StateError` its place and its remedy."""
+    try:
+        yield
+    except StateError as error:
+        raise StateError(
+            f"the state in {changelog} partition {partition} cannot be used: {error}. To "
+            f"discard it, stop all workers and run: faust-sketch reset PIPELINE {operator}"
+        ) from None
 
 
 class Task(ABC, Generic[StageType, ProcessorType]):
@@ -78,9 +84,15 @@ class Task(ABC, Generic[StageType, ProcessorType]):
         self._end_offset = 0
         self._caught_up = False
         self._unsaved = True
+        self._unsaved_since: float | None = None
         self._untidy = False  # one more checkpoint would delete what the last one superseded
         self._tick_at = self._save_at = 0.0
         self._labels = context.operator.name, stage.name
+
+    @property
+    def lag(self) -> int:
+        """The offsets that were left to read after the last fetch."""
+        return max(self._end_offset - self.position.offset, 0)
 
     async def open(self) -> None:
         """Claim the partition and restore it."""
@@ -105,6 +117,7 @@ class Task(ABC, Generic[StageType, ProcessorType]):
             return
         with self._explaining():
             if len(fetch):
+                self._unsaved_since = self._unsaved_since or time.monotonic()
                 with self.context.metrics.batch_seconds.labels(*self._labels).time():
                     await self._process(fetch)
             self._unsaved |= fetch.next_offset != self.position.offset
@@ -143,11 +156,14 @@ class Task(ABC, Generic[StageType, ProcessorType]):
     def gauges(self) -> Iterator[Gauge]:
         """Describe the partition and its processor."""
         place = {"stage": self.stage.name, "partition": str(self.partition)}
-        lag = max(self._end_offset - self.position.offset, 0)
-        yield Gauge("lag_records", "Offsets not yet read.", lag, place)
+        yield Gauge("lag_records", "Offsets not yet read.", self.lag, place)
         yield Gauge("state_bytes", "Memory held by state.", self.processor.nbytes, place)
         if (watermark := self.processor.watermark) > NEVER:
             yield Gauge("watermark_seconds", "Earlier records are late.", watermark / 1000, place)
+        if (due := self.processor.due) > NEVER:
+            yield Gauge("window_due_seconds", "When it should pass a window.", due / 1000, place)
+        age = time.monotonic() - self._unsaved_since if self._unsaved_since else 0
+        yield Gauge("unsaved_seconds", "Age of the oldest work in no checkpoint.", age, place)
         yield from self.processor.gauges()
 
     async def _tick(self, now: int) -> None:
@@ -159,6 +175,7 @@ class Task(ABC, Generic[StageType, ProcessorType]):
     async def _checkpoint(self) -> None:
         with self.context.metrics.checkpoint_seconds.labels(*self._labels).time():
             started, cpu = time.monotonic(), time.thread_time()
+            self._unsaved_since = self._unsaved_since or started
             state = {STATE_PREFIX + name: part for name, part in self.processor.snapshot().items()}
             pause = (time.thread_time() - cpu) / _CHECKPOINT_SHARE
             self.position.watermark = self.processor.watermark
@@ -167,6 +184,7 @@ class Task(ABC, Generic[StageType, ProcessorType]):
             self._unsaved, self._untidy = False, self._unsaved
             self._save_at = started + self._interval(pause)
             await self._on_durable()
+            self._unsaved_since = None
 
     async def _carry_out(self, effects: Effects) -> None:
         operator = self.context.operator

@@ -11,6 +11,7 @@ from faust_sketch.errors import SettingsError
 from faust_sketch.schemas.measures import Measure, load_measure
 from faust_sketch.schemas.settings import Duration, Field, Fields, Name, OperatorSettings, convert
 from faust_sketch.schemas.times import TimeUnit, parse_duration
+from faust_sketch.schemas.where import Filter
 
 MOST_STEPS = 1440  # in one hopping window
 MOST_MEASURES = 100
@@ -80,6 +81,7 @@ class Aggregate(OperatorSettings, frozen=True, kw_only=True):
     def fields(self) -> list[str]:
         """Every field that is read."""
         measured = [field for measure in self.measures.values() for field in measure.inputs]
+        measured += [name for each in self.measures.values() for name in Filter(each.where).fields]
         return [field for field in (self.time, *self.group_by, *measured) if field is not None]
 
 

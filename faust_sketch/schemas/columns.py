@@ -1,19 +1,23 @@
-"""Decode a batch of JSON records into columns, setting bad rows aside with a reason."""
+"""Decode a batch of records into columns, setting bad rows aside with a reason."""
 
 import contextlib
+import copy
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, tzinfo
 from operator import attrgetter
-from typing import Any
+from typing import Any, Self
 
-import msgspec
 import numpy as np
 
 from faust_sketch.algorithms.arrays import Bools, Float64s, Int64s
 from faust_sketch.algorithms.texts import Texts
 from faust_sketch.errors import InputError
+from faust_sketch.schemas.batch import Batch
+from faust_sketch.schemas.envelope import Envelope, is_in_envelope, reach, read_envelopes
+from faust_sketch.schemas.rows import Decoded, attribute, decode_rows
 from faust_sketch.schemas.times import NEVER, TimeUnit, from_epoch, from_iso
+from faust_sketch.schemas.where import Filter
 
 _NUMBER = re.compile(r"\s*[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?\s*", re.ASCII)
 _SHOWN_LENGTH = 60
@@ -22,30 +26,65 @@ _SHOWN_LENGTH = 60
 class Columns:
     """The fields of a batch. Reading a field adds the rows where it is unusable to `problems`."""
 
-    def __init__(self, rows: list[Any], attributes: dict[str, str], problems: dict[int, str]):
-        self._rows = rows
-        self._attributes = attributes
-        self.problems = problems
+    def __init__(self, decoded: Decoded, envelopes: Callable[[], list[Envelope]] | None) -> None:
+        self._rows, self._undecoded = decoded
+        self._envelopes = envelopes
+        self._blank: list[int] = []
+        self.problems = dict(self._undecoded)
 
     def __len__(self) -> int:
         return len(self._rows)
 
+    @property
+    def decoded(self) -> Bools:
+        """Mask the rows that are objects at all."""
+        return self._without(self._undecoded)
+
+    @property
+    def kept(self) -> Bools:
+        """Mask the rows that no filter has set aside."""
+        return self._without(self._blank)
+
+    def only(self, rows: Bools) -> Self:
+        """Give a view in which the other rows have no values, and are neither used nor rejected."""
+        view = copy.copy(self)
+        view._blank, view.problems = np.flatnonzero(~(rows & self.kept)).tolist(), {**self.problems}
+        return view
+
     def usable(self) -> Bools:
-        """Mask the rows that have had no problem so far."""
-        mask = np.ones(len(self), np.bool_)
-        mask[list(self.problems)] = False
-        return mask
+        """Mask the rows that are kept and have had no problem so far."""
+        return self._without([*self.problems, *self._blank])
+
+    def rejected(self) -> dict[int, str]:
+        """Give the problems of the rows that are kept."""
+        if not self._blank:
+            return self.problems
+        kept = self.kept
+        return {row: reason for row, reason in self.problems.items() if kept[row]}
 
     def refuse(self, field: str, rows: Iterable[int], problem: str) -> None:
         """Set rows aside because of a field. A row keeps its first reason."""
-        for row in rows:
-            if row not in self.problems:
-                (value,) = self._values(field, self._rows[row : row + 1])
-                self.problems[int(row)] = f"field {field!r} {problem}{_shown(value)}"
+        if refused := [int(row) for row in rows if row not in self.problems]:
+            values = self.values(field)
+            for row in refused:
+                self.problems.setdefault(row, f"field {field!r} {problem}{_shown(values[row])}")
 
     def values(self, field: str) -> list[Any]:
         """Read a field as JSON gave it, with `None` where it is missing."""
-        return self._values(field, self._rows)
+        values = self._in_value(field)
+        if self._envelopes and is_in_envelope(field):
+            outer, unreadable = read_envelopes(field, self._envelopes())
+            for row in unreadable:
+                self.problems.setdefault(row, f"field {field!r} needs a key that is a JSON object")
+            # A record that came from a file or over HTTP has them among its fields.
+            values = _first_of(outer, values)
+        for row in self._blank:
+            values[row] = None
+        return values
+
+    def present(self, field: str) -> Bools:
+        """Mask the rows that have a value in a field."""
+        return np.array([value not in (None, "") for value in self.values(field)], np.bool_)
 
     def texts(self, field: str, longest: int | None = None) -> Texts:
         """Read a field as text of at most `longest` bytes."""
@@ -87,16 +126,18 @@ class Columns:
         self.refuse(field, np.flatnonzero(times == NEVER), "is not an ISO 8601 or epoch time")
         return times
 
-    def _values(self, field: str, rows: list[Any]) -> list[Any]:
-        values = list(map(attrgetter(self._attributes[field]), rows))
+    def _in_value(self, field: str) -> list[Any]:
+        values = list(map(attrgetter(attribute(field)), self._rows))
         if "." not in field:
             return values
         outer, *path = field.split(".")
-        nested = self._values(outer, rows)
-        for key in path:
-            nested = [value.get(key) if type(value) is dict else None for value in nested]
         # A key that really has a dot in it, as in a flattened export, comes first.
-        return [inner if flat is None else flat for flat, inner in zip(values, nested, strict=True)]
+        return _first_of(values, reach(self._in_value(outer), path))
+
+    def _without(self, rows: Iterable[int]) -> Bools:
+        mask = np.ones(len(self), np.bool_)
+        mask[list(rows)] = False
+        return mask
 
 
 class Decoder:
@@ -107,44 +148,43 @@ class Decoder:
     (array([ 3., nan]), {1: 'not a JSON object: Expected `object`, got `array`'})
     """
 
-    def __init__(self, fields: Iterable[str]) -> None:
-        keys = {key for field in fields for key in (field, field.split(".")[0])}
-        self._attributes = {key: f"field{index}" for index, key in enumerate(sorted(keys))}
-        row_type = msgspec.defstruct(
-            "Row",
-            [(attribute, Any, None) for attribute in self._attributes.values()],
-            rename={attribute: key for key, attribute in self._attributes.items()},
-            gc=False,
-        )
-        self._empty_row = row_type()
-        self._decode: Any = msgspec.json.Decoder(row_type).decode
+    def __init__(self, fields: Iterable[str], filter: Filter | None = None) -> None:
+        self.filter = filter or Filter(None)
+        named = (*fields, *self.filter.fields)
+        self._keys = frozenset(key for field in named for key in (field, field.split(".")[0]))
 
     def decode(self, values: list[bytes | None]) -> Columns:
-        """Decode each value by itself, so that a broken one cannot touch its neighbours."""
-        rows: list[Any] = []
-        problems = _not_utf8(values)
-        remaining = iter(values)
-        while len(rows) < len(values):
-            try:
-                rows.extend(map(self._decode, remaining))  # keeps the rows before an error
-            except (msgspec.DecodeError, ValueError, TypeError, RecursionError) as error:
-                tombstone = values[len(rows)] is None
-                reason = "no value (a tombstone)" if tombstone else f"not a JSON object: {error}"
-                problems.setdefault(len(rows), reason)
-                rows.append(self._empty_row)
-        return Columns(rows, self._attributes, problems)
+        """Decode JSON that is not part of a batch."""
+        return Columns(decode_rows(self._keys, values), None)
+
+    def read(self, batch: Batch) -> Columns:
+        """Decode a batch, and set aside what does not pass the filter."""
+        return self.filter.apply(self.read_all(batch))
+
+    def read_all(self, batch: Batch) -> Columns:
+        """Decode a batch, unless that has been done for another operator."""
+        batch.shared_keys |= self._keys
+        keys, decoded = batch.memo.get("rows", (None, None))
+        if keys is None or not self._keys <= keys:
+            keys = frozenset(batch.shared_keys)
+            decoded = decode_rows(keys, batch.values, batch.translate)
+            batch.memo["rows"] = keys, decoded
+        if decoded[1] and keys != self._keys:
+            decoded = self._try_again(batch, decoded)
+        return Columns(decoded, batch.envelopes)
+
+    def _try_again(self, batch: Batch, decoded: Decoded) -> Decoded:
+        """A row must not fail for a field that only another operator reads."""
+        rows, failed = list(decoded[0]), list(decoded[1])
+        values = [batch.values[row] for row in failed]
+        again, problems = decode_rows(self._keys, values, batch.translate)
+        for row, fields in zip(failed, again, strict=True):
+            rows[row] = fields
+        return rows, {failed[index]: reason for index, reason in problems.items()}
 
 
-def _not_utf8(values: list[bytes | None]) -> dict[int, str]:
-    """Check what the JSON decoder does not: the fields that it skips."""
-    problems = {}
-    if not all(map(bytes.isascii, filter(None, values))):
-        for row, value in enumerate(values):
-            try:
-                (value or b"").decode()
-            except UnicodeDecodeError as error:
-                problems[row] = f"not UTF-8 at byte {error.start}"
-    return problems
+def _first_of(values: list[Any], others: list[Any]) -> list[Any]:
+    return [other if value is None else value for value, other in zip(values, others, strict=True)]
 
 
 def _by_type(values: list[Any]) -> Iterator[tuple[type, Int64s, list[Any]]]:

@@ -12,6 +12,7 @@ from faust_sketch.schemas.classifier import Classifier
 from faust_sketch.schemas.columns import Columns, Decoder
 from faust_sketch.schemas.mail import Mail, read_mail
 from faust_sketch.schemas.vectors import read_vectors
+from faust_sketch.schemas.where import Filter
 
 LONGEST_NAME = 1000  # characters in an id, a user or a category
 LONGEST_TEXT = 16_000  # of a longer one, half of this is kept from either end
@@ -68,10 +69,13 @@ class Lesson(msgspec.Struct, array_like=True):
 class MessageReader:
     """Reads one classifier's fields. Unusable rows are noted in the columns' `problems`."""
 
-    def __init__(self, settings: Classifier, also: Sequence[str] = ()) -> None:
+    def __init__(
+        self, settings: Classifier, also: Sequence[str] = (), filter: Filter | None = None
+    ) -> None:
         self._settings = settings
         self._classes = {name: number for number, name in enumerate(settings.class_names)}
-        self.decode = Decoder([*settings.fields, *also]).decode
+        decoder = Decoder([*settings.fields, *also], filter)
+        self.decode, self.read = decoder.decode, decoder.read
 
     def _bare(self, columns: Columns) -> list[int]:
         """List the rows that have none of the input fields."""
@@ -130,7 +134,8 @@ def text_names(settings: Classifier) -> list[str]:
 
 def usable_rows(columns: Columns) -> Sequence[int]:
     """List the rows that have had no problem."""
-    return np.flatnonzero(columns.usable()).tolist() if columns.problems else range(len(columns))
+    usable = columns.usable()
+    return range(len(columns)) if usable.all() else np.flatnonzero(usable).tolist()
 
 
 def strings(columns: Columns, field: str) -> list[str]:

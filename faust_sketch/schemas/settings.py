@@ -1,6 +1,7 @@
 """What all settings share: value types, and checking with errors that name key and remedy."""
 
 import difflib
+import re
 import typing
 from collections.abc import Iterable, Mapping
 from datetime import UTC, date
@@ -11,6 +12,9 @@ from msgspec import Meta
 
 from faust_sketch.errors import SettingsError
 from faust_sketch.schemas.times import NEVER, from_iso, parse_duration
+from faust_sketch.schemas.where import Field as Field
+from faust_sketch.schemas.where import Filter, Where
+from faust_sketch.schemas.wire import Format
 
 # A description completes the sentence "write ...".
 Name = Annotated[
@@ -21,19 +25,15 @@ Topic = Annotated[
     str,
     Meta(pattern=r"^[A-Za-z0-9._-]{1,249}\Z", description="a topic: letters, digits, . _ or -"),
 ]
-Field = Annotated[
-    str,
-    Meta(
-        pattern=r'^[^"\\\x00-\x1f]+\Z', description='a field\'s name, such as "user" or "meta.dt"'
-    ),
-]
 Fields = Annotated[list[Field], Meta(description='a list of field names, such as ["channel"]')]
 Duration = Annotated[str, Meta(description='a duration, such as "30s", "15m", "1h" or "7d"')]
 Start = Annotated[
     str, Meta(description='"earliest", "latest" or a time, such as "2027-01-31T00:00:00Z"')
 ]
+Address = Annotated[str, Meta(description='an address, such as "https://registry:8081"')]
 
 _LONGEST_DURATION = "3650d"
+_ADDRESS = r"https?://[\w.:\[\]-]+(?:/[\w.~%/-]*)?"
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
@@ -55,6 +55,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
                 if field.required and key not in table:
                     raise SettingsError(key, f"missing; write {_expected(field.type)}")
             settings = cls(**{key: cls._read(key, table[key], fields[key].type) for key in table})
+            Filter(getattr(settings, "where", None))
             settings.check()
         except SettingsError as error:
             raise SettingsError(f"{path}.{error.key}", error.problem) from None
@@ -74,12 +75,34 @@ class OperatorSettings(Settings, frozen=True, kw_only=True):
     topic: Topic
     output: Topic
     start: Start = "earliest"
+    format: Format = "json"
+    registry: Address | None = None
+    where: Where | None = None
+
+    @property
+    def filter(self) -> Filter:
+        """Picks the records of `topic` that the operator is for."""
+        return Filter(self.where)
 
     def check(self) -> None:
+        if self.registry is not None:
+            check_registry("registry", self.registry)
+            if self.format == "json":
+                raise SettingsError("format", 'missing; write "avro", "protobuf" or "json_schema"')
         if self.output == self.topic:
             raise SettingsError("output", "is the topic that it reads; name another topic")
         if self.start not in ("earliest", "latest") and from_iso(self.start, UTC) == NEVER:
             raise SettingsError("start", f"cannot be {self.start!r}; write {_expected(Start)}")
+
+
+def check_registry(key: str, address: str) -> None:
+    """Refuse what is not one address or several, without repeating it: it may hold a password."""
+    if not re.fullmatch(f"{_ADDRESS}(?:, ?{_ADDRESS})*", address, re.ASCII):
+        raise SettingsError(
+            key,
+            f"write {_expected(Address)}, and put credentials in "
+            "FAUST_SKETCH_REGISTRY_USERNAME and FAUST_SKETCH_REGISTRY_PASSWORD",
+        )
 
 
 def convert(key: str, value: object, hint: Any) -> Any:

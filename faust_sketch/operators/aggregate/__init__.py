@@ -28,6 +28,7 @@ class AggregateOperator(Operator):
             "group_by": settings.group_by,
             "window": f"{settings.window_ms}ms",
             "step": f"{settings.step_ms}ms",
+            "where": settings.filter.spelling,
             **{f"measures.{key}": value.fingerprint() for key, value in settings.measures.items()},
         }
         self.sources = [

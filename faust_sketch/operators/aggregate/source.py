@@ -1,6 +1,7 @@
 """The source stage: records in, partial sketches out."""
 
 from collections.abc import Mapping
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -17,6 +18,7 @@ from faust_sketch.schemas.batch import Batch
 from faust_sketch.schemas.columns import Columns, Decoder
 from faust_sketch.schemas.measures import LONGEST_VALUE
 from faust_sketch.schemas.times import to_iso
+from faust_sketch.schemas.where import Filter
 
 _MOST_DAYS_AHEAD = 30  # a window further off would hold its memory for too long
 _DAY = 86_400_000
@@ -30,7 +32,8 @@ class Sketcher(SourceProcessor):
         self._as_stream = as_stream
         self._step = settings.step_ms
         self._zone = ZoneInfo(settings.timezone)
-        self._decoder = Decoder(settings.fields)
+        self._decoder = Decoder(settings.fields, settings.filter)
+        self._filters = {name: Filter(each.where) for name, each in settings.measures.items()}
         self._progress = Progress(settings)
         self.cells = Cells(settings.measures)
 
@@ -43,25 +46,34 @@ class Sketcher(SourceProcessor):
         self._progress.watermark = watermark
 
     @property
+    def due(self) -> int:
+        return self._progress.due
+
+    @property
     def nbytes(self) -> int:
         return self.cells.nbytes
 
     def process(self, batch: Batch, effects: Effects) -> None:
         settings = self._settings
-        columns = self._decoder.decode(batch.values)
-        times = self._read_times(batch, columns)
+        everything = self._decoder.read_all(batch)
+        times = self._read_times(batch, everything)
+        columns = self._decoder.filter.apply(everything)
         groups = [columns.texts(field, LONGEST_VALUE) for field in settings.group_by]
-        inputs = {name: measure.read(columns) for name, measure in settings.measures.items()}
-        effects.rejected = columns.problems
+        inputs = {name: self._read_measure(name, columns) for name in settings.measures}
+        effects.rejected = columns.rejected()
 
-        rows = np.flatnonzero(columns.usable())
+        counted = columns.usable()
         if self._as_stream:
-            late = self._progress.judge(times[rows], batch.now)
+            # Records that are filtered out tell the time too, or rare matches would close nothing.
+            timed = np.flatnonzero(counted | (everything.usable() & ~columns.kept))
+            late = timed[self._progress.judge(times[timed], batch.now)]
+            late = late[counted[late]]
             effects.late = {
                 row: f"late: the window of {to_iso(time)} has closed, and its grace has run out"
-                for row, time in zip(rows[late].tolist(), times[rows[late]].tolist(), strict=True)
+                for row, time in zip(late.tolist(), times[late].tolist(), strict=True)
             }
-            rows = rows[~late]
+            counted[late] = False
+        rows = np.flatnonzero(counted)
         keys = groups[0] if len(groups) == 1 else join_keys(groups, len(batch))
         slots = np.full(len(batch), -1)
         slots[rows] = self.cells.add(times[rows] // self._step * self._step, keys.take(rows))
@@ -87,6 +99,12 @@ class Sketcher(SourceProcessor):
 
     def restore(self, parts: Mapping[str, bytes]) -> None:
         self._progress.restore(parts["progress"])
+
+    def _read_measure(self, name: str, columns: Columns) -> Any:
+        matching = self._filters[name].apply(columns)
+        column = self._settings.measures[name].read(matching)
+        columns.problems |= matching.rejected()
+        return column
 
     def _read_times(self, batch: Batch, columns: Columns) -> Int64s:
         if self._settings.time is None:

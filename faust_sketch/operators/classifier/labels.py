@@ -26,7 +26,7 @@ class LabelReader(SourceProcessor):
         self._reader = MessageReader(settings, also=["ref", "reset", "user"])
 
     def lookups(self, batch: Batch) -> dict[int, tuple[str, int, int]]:
-        columns = self._reader.decode(batch.values)
+        columns = self._reader.read(batch)
         refs = self._refs(columns, _times(batch))
         return {
             row: (self._topics[ref.origin], ref.partition, ref.offset) for row, ref in refs.items()
@@ -39,7 +39,7 @@ class LabelReader(SourceProcessor):
     def read(self, batch: Batch, effects: Effects) -> Lesson:
         """Give what a batch teaches, and reject the rest of it."""
         reader, times = self._reader, _times(batch)
-        reports = columns = reader.decode(batch.values)
+        reports = columns = reader.read(batch)
         labels, reporters = reader.labels(reports), self._reporters(reports)
         resets = [row for row, reset in enumerate(reports.values("reset")) if reset is True]
         resets = [row for row in resets if labels[row] == UNLABELLED]
@@ -52,7 +52,7 @@ class LabelReader(SourceProcessor):
 
         refs = self._refs(reports, times)
         if refs:
-            columns = reader.decode(_with_messages(batch, refs, reports.problems))
+            columns = reader.read(batch.with_found(_with_messages(batch, refs, reports.problems)))
             columns.problems |= reports.problems
         messages = reader.messages(columns, exempt=resets)
         for row in refs:

@@ -1,9 +1,9 @@
 """The classifier's stages: score mail, collect labels, and learn from them in one order."""
 
-from faust_sketch.operators.base import Effects, GatherStage, Operator, Replay, SourceStage
+from faust_sketch.operators.base import Effects, GatherStage, Gauge, Operator, Replay, SourceStage
 from faust_sketch.operators.classifier.engine import Engine
 from faust_sketch.operators.classifier.labels import LabelReader
-from faust_sketch.operators.classifier.learning import Learner, ModelCopy
+from faust_sketch.operators.classifier.learning import Learner, ModelCopy, recent_quality
 from faust_sketch.operators.classifier.model import Model
 from faust_sketch.operators.classifier.refs import Origin
 from faust_sketch.operators.classifier.scoring import Predictor, Sampler, Scorer
@@ -63,7 +63,7 @@ class ClassifierOperator(Operator):
         self.sources = [
             SourceStage(
                 name="score",
-                fingerprint=settings.fingerprint,
+                fingerprint=settings.fingerprint | {"where": settings.filter.spelling},
                 checkpoint_seconds=1.0,
                 urgent=True,
                 topic=settings.topic,
@@ -114,6 +114,16 @@ class ClassifierOperator(Operator):
         _, verdicts = self._posted.predict(self._copy.engine, batch, effects, explain)
         self._copy.note(verdicts.choices)
         return effects
+
+    @property
+    def model(self) -> Model:
+        """This worker's copy of the model. It is for scoring only."""
+        return Model(self._copy.engine)
+
+    def model_gauges(self) -> list[Gauge]:
+        """Describe the model and its recent quality, which are the same in every worker."""
+        gauges = *self._copy.gauges(), *recent_quality(self._copy.engine)
+        return [gauge for gauge in gauges if gauge.name.startswith("model_")]
 
     def export_model(self) -> bytes:
         """Give this worker's copy of the model, as `Model.from_bytes` reads it."""

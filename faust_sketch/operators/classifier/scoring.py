@@ -25,7 +25,8 @@ class Predictor:
 
     def __init__(self, name: str, settings: Classifier, origin: Origin) -> None:
         self._name, self._origin = name, origin
-        self._reader = MessageReader(settings)
+        filter = None if origin is Origin.POSTED else settings.filter  # who asks gets a verdict
+        self._reader = MessageReader(settings, filter=filter)
 
     def predict(
         self, engine: Engine, batch: Batch, effects: Effects, explained: bool
@@ -59,11 +60,11 @@ class Predictor:
 
     def read(self, batch: Batch, effects: Effects) -> tuple[Lesson, Sequence[int]]:
         """Give the usable rows and their places in the batch, and reject the others."""
-        columns = self._reader.decode(batch.values)
+        columns = self._reader.read(batch)
         messages = self._reader.messages(columns)
         learns = self._origin is Origin.FILE
         labels = self._reader.labels(columns) if learns else [UNLABELLED] * len(batch)
-        effects.rejected |= columns.problems
+        effects.rejected |= columns.rejected()
         rows = usable_rows(columns)
         return Lesson(messages, labels, [batch.now] * len(batch)).take(rows), rows
 

@@ -51,6 +51,7 @@ class DedupeOperator(Operator):
         fingerprint = {
             **{key: getattr(settings, key) for key in ("topic", "key", "time", "time_unit")},
             "within": f"{settings.within_ms}ms",
+            "where": settings.filter.spelling,
         }
         self.sources = [
             SourceStage(

@@ -43,7 +43,7 @@ class Shuffler(SourceProcessor):
 
     def __init__(self, settings: Dedupe) -> None:
         self._settings = settings
-        self._decoder = Decoder(settings.fields)
+        self._decoder = Decoder(settings.fields, settings.filter)
         self._clock = PartitionClock(settings)
         self._waiting: list[tuple[Parcel, Uint64s, Int64s]] = []
         self._waiting_bytes = 0
@@ -54,7 +54,7 @@ class Shuffler(SourceProcessor):
 
     def process(self, batch: Batch, effects: Effects) -> None:
         settings, records = self._settings, batch.whole()
-        columns = self._decoder.decode(batch.values)
+        columns = self._decoder.read(batch)
         fields = [columns.texts(field) for field in settings.key]
         times = read_times(settings, columns, records.times(), batch.now)
         sizes = records.sizes()
@@ -62,7 +62,7 @@ class Shuffler(SourceProcessor):
             columns.problems.setdefault(
                 row, f"is over {LARGEST_OUTPUT} bytes, too large to pass on"
             )
-        effects.rejected = columns.problems
+        effects.rejected = columns.rejected()
 
         hashes = hash_texts(fields[0] if len(fields) == 1 else join_keys(fields, len(batch)))[0]
         hashes[sum(field.lengths for field in fields) == 0] = NO_KEY

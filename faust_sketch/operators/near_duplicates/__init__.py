@@ -39,6 +39,7 @@ class NearDuplicatesOperator(Operator):
         self.name, self.settings = name, settings
         fixed = "topic", "text", "words", "time", "time_unit"
         fingerprint = {key: getattr(settings, key) for key in fixed}
+        fingerprint["where"] = settings.filter.spelling
         self.sources = [
             SourceStage(
                 name="sign",

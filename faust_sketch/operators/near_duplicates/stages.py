@@ -50,7 +50,7 @@ class Signer(SourceProcessor):
 
     def __init__(self, settings: NearDuplicates) -> None:
         self._settings = settings
-        self._decoder = Decoder(settings.fields)
+        self._decoder = Decoder(settings.fields, settings.filter)
         self._clock = PartitionClock(settings)
         self._waiting: list[Signed] = []
 
@@ -59,7 +59,7 @@ class Signer(SourceProcessor):
         return sum(len(lot.signatures) for lot in self._waiting)
 
     def process(self, batch: Batch, effects: Effects) -> None:
-        settings, columns = self._settings, self._decoder.decode(batch.values)
+        settings, columns = self._settings, self._decoder.read(batch)
         ids = columns.texts(settings.id, _LONGEST_ID)
         columns.refuse(settings.id, np.flatnonzero(ids.lengths == 0), "is missing")
         texts, *more = fields = [columns.texts(field) for field in settings.text]
@@ -67,7 +67,7 @@ class Signer(SourceProcessor):
             texts = join_keys(fields, len(batch))
             texts.data[texts.data == SEPARATOR[0]] = ord(" ")
         times = read_times(settings, columns, batch.timestamps(), batch.now)
-        effects.rejected = columns.problems
+        effects.rejected = columns.rejected()
 
         rows = np.flatnonzero(columns.usable())
         self._clock.note(times[rows], batch.now)

@@ -43,7 +43,7 @@ def load_measure(
     settings = dict(table)
     op = str(settings.pop("op"))
     if ":" in op:
-        read = {key: settings.pop(key) for key in ("field", "fields") if key in settings}
+        read = {key: settings.pop(key) for key in ("field", "fields", "where") if key in settings}
         accumulator = find_class(op, f"{path}.op")
         return Custom.load({"accumulator": accumulator, "options": settings, **read}, path)
     if op not in _OPS:

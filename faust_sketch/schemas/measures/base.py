@@ -8,6 +8,7 @@ from faust_sketch.algorithms.bank import Bank
 from faust_sketch.algorithms.single import Sketch
 from faust_sketch.schemas.columns import Columns
 from faust_sketch.schemas.settings import Field, Settings
+from faust_sketch.schemas.where import Filter, Where
 
 LONGEST_VALUE = 16_384  # bytes of a group's field or a top item, which are kept as text
 
@@ -17,6 +18,7 @@ class Measure(Settings, frozen=True, kw_only=True):
 
     op: ClassVar[str]
     field: Field | None = None
+    where: Where | None = None
 
     @property
     def inputs(self) -> list[str]:
@@ -45,5 +47,6 @@ class Measure(Settings, frozen=True, kw_only=True):
         return {"op": self.op, **{key: value for key, value in settings if value is not None}}
 
     def _spell(self, **settings: object) -> str:
+        settings["where"] = Filter(self.where).spelling
         given = (f", {key}={value}" for key, value in settings.items() if value is not None)
         return f"{self.op}({self.field or ''}{''.join(given)})"

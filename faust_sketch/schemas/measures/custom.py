@@ -16,6 +16,7 @@ from faust_sketch.errors import SettingsError
 from faust_sketch.schemas.columns import Columns
 from faust_sketch.schemas.measures.base import Measure
 from faust_sketch.schemas.settings import Fields
+from faust_sketch.schemas.where import Filter
 
 
 class Custom(Measure, frozen=True, kw_only=True):
@@ -61,11 +62,14 @@ class Custom(Measure, frozen=True, kw_only=True):
     def fingerprint(self) -> str:
         # Without the module, so that the class can move and keep its state.
         options = msgspec.json.encode(self.options, order="sorted").decode()
+        if self.where:
+            options += f", where={Filter(self.where).spelling}"
         return f"{self._name}({self.field or self.fields}, {options}, v{self.accumulator.version})"
 
     def table(self) -> dict[str, Any]:
         read = {"field": self.field} if self.field else {"fields": self.fields}
-        return {**self.options, **read, "op": f"{self.accumulator.__module__}:{self._name}"}
+        options = {**self.options, "where": self.where} if self.where else self.options
+        return {**options, **read, "op": f"{self.accumulator.__module__}:{self._name}"}
 
     @property
     def _name(self) -> str:

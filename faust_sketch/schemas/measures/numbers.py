@@ -26,9 +26,7 @@ class Count(Measure, frozen=True, kw_only=True):
         return CountBank()
 
     def read(self, columns: Columns) -> Bools:
-        if self.field is None:
-            return np.ones(len(columns), np.bool_)
-        return np.array([value not in (None, "") for value in columns.values(self.field)], np.bool_)
+        return columns.kept if self.field is None else columns.present(self.field)
 
 
 class _OfNumbers(Measure, frozen=True, kw_only=True):
