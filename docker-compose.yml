@@ -1,4 +1,4 @@
-# Apache Kafka, the demo's pipeline on two workers, generated traffic and Prometheus.
+# Apache Kafka, the demo's pipeline on two workers, generated traffic, Prometheus and Grafana.
 # See docs/deployment.md.
 name: faust-sketch
 
@@ -68,12 +68,38 @@ services:
 
   prometheus:
     image: prom/prometheus:v3.5.0
+    command:
+      - --config.file=/etc/prometheus/prometheus.yml
+      - --storage.tsdb.path=/prometheus
+      - --web.cors.origin=http://127\.0\.0\.1:9090 # by default any site's page may query it
     ports: ["127.0.0.1:9090:9090"]
     volumes:
       - ./deploy/prometheus.yml:/etc/prometheus/prometheus.yml:ro
+      - ./deploy/alerts.yml:/etc/prometheus/alerts.yml:ro
       - token:/run/faust-sketch:ro
     depends_on:
       token: { condition: service_completed_successfully }
+    restart: unless-stopped
+
+  # Anyone on this machine may look. There is no account, so nobody can change anything.
+  grafana:
+    image: grafana/grafana:12.1.0
+    environment:
+      GF_AUTH_ANONYMOUS_ENABLED: "true"
+      GF_AUTH_ANONYMOUS_ORG_ROLE: Viewer
+      GF_AUTH_BASIC_ENABLED: "false"
+      GF_AUTH_DISABLE_LOGIN_FORM: "true"
+      GF_SECURITY_DISABLE_INITIAL_ADMIN_CREATION: "true"
+      GF_SNAPSHOTS_ENABLED: "false"
+      GF_SERVER_DOMAIN: 127.0.0.1
+      GF_SERVER_ENFORCE_DOMAIN: "true" # against a site that points its own name at loopback
+      GF_ANALYTICS_REPORTING_ENABLED: "false"
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/faust-sketch.json
+    ports: ["127.0.0.1:3000:3000"]
+    volumes:
+      - ./deploy/grafana/provisioning:/etc/grafana/provisioning:ro
+      - ./deploy/grafana/dashboards:/etc/grafana/dashboards:ro
+    depends_on: [prometheus]
     restart: unless-stopped
 
 volumes:

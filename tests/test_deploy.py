@@ -1,6 +1,7 @@
 """The compose file's own commands and settings, run on loopback with no containers."""
 
 import contextlib
+import json
 import os
 import re
 import subprocess
@@ -72,6 +73,42 @@ def test_workers_and_prometheus_share_the_volume_that_gets_the_token():
     for name in (*DISCOVERY["names"], "prometheus"):
         assert f"{written}:ro" in SERVICES[name]["volumes"]
         assert SERVICES[name]["depends_on"]["token"]["condition"].endswith("successfully")
+
+
+def mounted(service, path):
+    """Find what a container sees at a path in the checkout."""
+    for volume in SERVICES[service]["volumes"]:
+        source, target, *_ = volume.split(":")
+        if Path(path).is_relative_to(target):
+            return ROOT / source / Path(path).relative_to(target)
+    raise LookupError(path)
+
+
+def test_prometheus_and_grafana_find_their_files_and_each_other():
+    (rules,) = yaml.safe_load((ROOT / "deploy/prometheus.yml").read_text())["rule_files"]
+    assert mounted("prometheus", f"/etc/prometheus/{rules}").is_file()
+
+    def provisioned(kind, key):
+        (file,) = mounted("grafana", f"/etc/grafana/provisioning/{kind}").iterdir()
+        (entry,) = yaml.safe_load(file.read_text())[key]
+        return entry
+
+    source = provisioned("datasources", "datasources")
+    assert source["url"] == f"http://prometheus:{SERVICES['prometheus']['ports'][0].split(':')[2]}"
+    (file,) = mounted(
+        "grafana", provisioned("dashboards", "providers")["options"]["path"]
+    ).iterdir()
+    home = SERVICES["grafana"]["environment"]["GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH"]
+    assert file == mounted("grafana", home)
+    panels = json.loads(file.read_text())["panels"]
+    assert {panel["datasource"]["uid"] for panel in panels} == {source["uid"]}
+
+
+def test_grafana_has_no_account_that_can_change_anything():
+    settings = SERVICES["grafana"]["environment"]
+    assert settings["GF_SECURITY_DISABLE_INITIAL_ADMIN_CREATION"] == "true"
+    assert settings["GF_AUTH_ANONYMOUS_ORG_ROLE"] == "Viewer"
+    assert not any("PASSWORD" in name for name in settings)
 
 
 @pytest.mark.usefixtures("kafka_tools")

@@ -68,6 +68,11 @@ class Processor:
     # Nothing is accepted for a window that ends at or before this time.
     watermark: int = NEVER
 
+    @property
+    def due(self) -> int:
+        """By when it should pass the next window's end, if it has windows and keeps up."""
+        return NEVER
+
     def tick(self, moment: Moment, effects: Effects) -> bool:
         """Act before a checkpoint, or as time passes. Return whether that changed the state."""
         return False

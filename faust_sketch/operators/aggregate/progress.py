@@ -42,6 +42,12 @@ class Progress:
         self.watermark = NEVER
         self.marks = Marks()
 
+    @property
+    def due(self) -> int:
+        """By when live records or silence should have carried it past the next window's end."""
+        passed = self.marks.passed
+        return passed + self._step + self._grace + self._idle if passed > NEVER else NEVER
+
     def judge(self, times: Int64s, now: int) -> Bools:
         """Mask the times that are late, and advance by the others."""
         late = np.empty(len(times), np.bool_)
