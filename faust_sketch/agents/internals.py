@@ -99,10 +99,14 @@ class Group:
 
     async def notes(self, topic: str, partitions: int) -> dict[int, str]:
         """Read the notes that were committed with a topic's offsets."""
+        return {key: note for key, (_, note) in (await self.committed(topic, partitions)).items()}
+
+    async def committed(self, topic: str, partitions: int) -> dict[int, tuple[int, str]]:
+        """Read a topic's committed offsets, with their notes."""
         wanted = [TopicPartition(topic, partition) for partition in range(partitions)]
         coordinator = self._thread._consumer._coordinator
         committed = await self._call(coordinator.fetch_committed_offsets, wanted)
-        return {key.partition: entry.metadata for key, entry in committed.items()}
+        return {key.partition: (entry.offset, entry.metadata) for key, entry in committed.items()}
 
     async def _call(self, method: Any, *arguments: Any) -> Any:
         # Faust's own way into the thread has two lanes, and these calls can wait for long.

@@ -10,17 +10,19 @@ import faust
 
 from faust_sketch.agents.admin import Admin
 from faust_sketch.agents.following import follow
+from faust_sketch.agents.queries import Queries
 from faust_sketch.agents.services import Services
 from faust_sketch.agents.stage import StageRunner
+from faust_sketch.agents.survey import require_rights
 from faust_sketch.agents.table import CheckpointTable
 from faust_sketch.agents.upkeep import Upkeep
 from faust_sketch.algorithms.jit import compile_kernels
 from faust_sketch.errors import SettingsError
 from faust_sketch.metrics import OUTCOMES, Metrics
 from faust_sketch.operators.base import Gauge
-from faust_sketch.operators.build import build_operators
 from faust_sketch.operators.classifier import ClassifierOperator
-from faust_sketch.runtime.topics import TopicNames
+from faust_sketch.runtime.needs import worker_rights
+from faust_sketch.runtime.topics import TopicNames, pipeline_topics
 from faust_sketch.schemas.pipeline import Pipeline, check_pipeline
 from faust_sketch.schemas.settings import OperatorSettings
 from faust_sketch.web.scoring import score_route
@@ -65,7 +67,7 @@ class Plugin(faust.Service):
         self.web = WebServer(self.metrics, self.is_ready)
         self._address = host, port
         self._services = Services(app, self.metrics, on_failure or self._crash_app)
-        self._topics = [TopicNames(pipeline.name, each) for each in build_operators(pipeline)]
+        self._topics = pipeline_topics(pipeline)
         self._runners = [
             StageRunner(app, self._services, topics, stage)
             for topics in self._topics
@@ -74,8 +76,10 @@ class Plugin(faust.Service):
         for runner in self._runners:
             CheckpointTable(app, runner, self._hand_over)
             operator = runner.topics.operator
-            if isinstance(operator, ClassifierOperator) and runner.waits_for_follower:
+            if isinstance(operator, ClassifierOperator) and runner.stage is operator.sources[0]:
                 self.web.routes.append(score_route(operator, self._store, runner.may_read.is_set))
+        self._queries = Queries(app, self._services, self._runners)
+        self.web.routes += self._queries.routes(self._topics)
         app.on_partitions_revoked.connect(self._hand_over)
         app.add_dependency(self)
 
@@ -91,6 +95,7 @@ class Plugin(faust.Service):
             port = self.app.conf.web_port + _PORT_BESIDE_FAUST * self.app.conf.web_enabled
         await self.web.start(host, port)
         await self._services.start({runner.changelog for runner in self._runners})
+        await require_rights(self._services.kafka, worker_rights(self._topics))
         await self._declare_app_topics()
         admin = Admin(self._services.kafka)
         for topics in self._topics:
@@ -110,6 +115,7 @@ class Plugin(faust.Service):
     async def on_stop(self) -> None:
         await self._services.stop()
         await self.web.stop()
+        await self._queries.watch.stop()
 
     async def _declare_app_topics(self) -> None:
         """Let the app make its own topics first, or one that we share would get the defaults."""
@@ -132,8 +138,10 @@ class Plugin(faust.Service):
         return await self._services.kafka.store(topic, value)
 
     def _gauges(self) -> Iterator[Gauge]:
+        is_ready = self.is_ready()
         for topics in self._topics:
             operator = topics.operator
+            yield Gauge("ready", "1 while /ready says so.", is_ready, {"operator": operator.name})
             sources: list[Any] = [operator.follower] if operator.follower else []
             for runner in self._runners:
                 if runner.topics is topics:

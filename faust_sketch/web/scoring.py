@@ -8,9 +8,11 @@ from collections.abc import Awaitable, Callable
 import msgspec
 from aiohttp import web
 
+from faust_sketch.errors import InputError
 from faust_sketch.operators.base import LARGEST_OUTPUT
 from faust_sketch.operators.classifier import ClassifierOperator
 from faust_sketch.schemas.batch import FileBatch
+from faust_sketch.web.classifiers import require_model
 
 _STORE_SECONDS = 1
 
@@ -24,8 +26,7 @@ def score_route(
     """Route `POST /api/<operator>/score`. The body is a message as it would be in the topic."""
 
     async def score(request: web.Request) -> web.Response:
-        if not has_model():
-            return _refusal(503, "this worker is still loading the model; ask again or elsewhere")
+        require_model(has_model)
         message = await request.read()
         place = None
         # Kept for its `ref`. A verdict does not wait long for that, or fail without it.
@@ -37,14 +38,10 @@ def score_route(
         batch = FileBatch([message], partition, time.time_ns() // 1_000_000, [offset])
         effects = operator.score(batch, request.query.get("explain", "false") not in ("0", "false"))
         if effects.rejected:
-            return _refusal(400, effects.rejected[0])
+            raise InputError(effects.rejected[0])
         ((_, prediction),) = effects.results
         if place is None:
             prediction = msgspec.json.encode(msgspec.json.decode(prediction) | {"ref": None})
         return web.Response(body=prediction, content_type="application/json")
 
     return web.post(f"/api/{operator.name}/score", score)
-
-
-def _refusal(status: int, reason: str) -> web.Response:
-    return web.json_response({"error": reason}, status=status)

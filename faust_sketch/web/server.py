@@ -1,4 +1,4 @@
-"""Serve metrics and health checks."""
+"""Serve the live page, metrics and health checks."""
 
 import logging
 from collections.abc import Callable
@@ -9,6 +9,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from faust_sketch.errors import SettingsError
 from faust_sketch.metrics import Metrics
 from faust_sketch.web.access import guard, read_token
+from faust_sketch.web.answers import explain_errors
+from faust_sketch.web.page import add_headers, page_routes
 
 logger = logging.getLogger(__name__)
 
@@ -24,7 +26,7 @@ class WebServer:
         self._runner: web.AppRunner | None = None
         self.url = ""
         self.routes = [
-            web.get("/", self._index),
+            *page_routes(),
             web.get("/metrics", self._scrape),
             web.get("/health", self._health),
             web.get("/ready", self._ready),
@@ -33,8 +35,9 @@ class WebServer:
     async def start(self, host: str, port: int) -> None:
         """Listen. Port 0 takes any free one."""
         app = web.Application(
-            client_max_size=_LARGEST_BODY, middlewares=[guard(host, read_token())]
+            client_max_size=_LARGEST_BODY, middlewares=[guard(host, read_token()), explain_errors]
         )
+        app.on_response_prepare.append(add_headers)
         app.add_routes(self.routes)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=2)
         await self._runner.setup()
@@ -44,15 +47,12 @@ class WebServer:
             problem = f"cannot listen on {host}:{port} ({error.strerror}); choose another port"
             raise SettingsError("port", problem) from None
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._runner.addresses[0][1]}"
-        logger.info("Metrics are at %s/metrics", self.url)
+        logger.info("The live page is at %s/, and metrics at %s/metrics", self.url, self.url)
 
     async def stop(self) -> None:
         """Stop listening."""
         if self._runner is not None:
             await self._runner.cleanup()
-
-    async def _index(self, _: web.Request) -> web.Response:
-        return web.Response(text="".join(f"{r.method} {r.path}\n" for r in self.routes[1:]))
 
     async def _scrape(self, _: web.Request) -> web.Response:
         body = generate_latest(self._metrics.registry)

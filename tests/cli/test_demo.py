@@ -31,7 +31,7 @@ def test_a_timed_run_shows_windows_and_verdicts_and_nothing_else():
     assert re.search(r"^mailbox legal, .* scam \d+%", done.stdout, re.M)
     assert re.fullmatch(
         r"(Compiling kernels.*\n)?.*keeps nothing on disk\.\n"
-        r"Ready.*http://127\.0\.0\.1:\d+/metrics\nSent \d+ requests.*\n",
+        r"Ready.*http://127\.0\.0\.1:\d+/\nSent \d+ requests.*\n",
         done.stderr,
     )
 

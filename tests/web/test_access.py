@@ -38,6 +38,21 @@ def test_only_the_token_opens_the_metrics(given, expected):
     assert status("0.0.0.0", "secret", "/metrics", Authorization=given) == expected
 
 
+@pytest.mark.parametrize(
+    ("headers", "expected"),
+    [
+        ({}, 200),
+        ({"Authorization": "Basic c2VjcmV0Og=="}, 401),  # as the user's name
+        ({"Authorization": "Basic é"}, 401),
+        ({"Host": "sketch.test", "Origin": "https://sketch.test"}, 200),
+        ({"Host": "sketch.test", "Origin": "http://sketch.test:81"}, 403),
+    ],
+)
+def test_a_browser_gives_the_token_as_a_password_but_not_for_another_site(headers, expected):
+    headers = {"Authorization": "Basic YW5uOnNlY3JldA=="} | headers  # ann:secret
+    assert status("0.0.0.0", "secret", "/metrics", **headers) == expected
+
+
 @pytest.mark.parametrize("path", ["/health", "/ready"])
 def test_health_checks_need_no_token(path):
     assert status("0.0.0.0", "secret", path) == 200
@@ -51,6 +66,9 @@ def test_health_checks_need_no_token(path):
         ({"Origin": "https://example.com"}, 403),
         ({"Origin": "null"}, 403),
         ({"Host": "example.com"}, 403),
+        ({"Host": "example.com", "Sec-Fetch-Site": "same-origin"}, 403),
+        ({"Sec-Fetch-Site": "same-site"}, 403),
+        ({"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}, 403),
     ],
 )
 def test_on_loopback_pages_of_other_sites_are_refused(headers, expected):

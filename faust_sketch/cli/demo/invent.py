@@ -28,7 +28,9 @@ _ANY_WORD = " ".join([*_WORDS.values(), *[_COMMON_WORDS] * 6]).split()
 
 def request(random: Random, now: float) -> dict[str, Any]:
     """Make one request. A few pages get most of them, and latency swells once a minute."""
-    (site,) = random.choices(list(SITES), [share for share, _ in SITES.values()])
+    tide = 1 + math.sin(now / 100 * math.tau) / 2  # lifts the first site, and lowers the last
+    shares = [share * tide ** (1 - rank) for rank, (share, _) in enumerate(SITES.values())]
+    (site,) = random.choices(list(SITES), shares)
     rank = int(random.paretovariate(0.8)) - 1
     usual_latency = SITES[site][1] * (1.5 + math.sin(now / 60 * math.tau) / 2)
     return {

@@ -49,7 +49,7 @@ async def run_demo(broker: str, port: int, seconds: float | None) -> None:
 async def _perform(kafka: Kafka, traffic: Traffic, seconds: float | None, plugin: Plugin) -> None:
     while not plugin.is_ready():
         await asyncio.sleep(_POLL_SECONDS)
-    say(f"Ready. Ctrl-C stops the demo. Metrics are at {plugin.web.url}/metrics")
+    say(f"Ready. Ctrl-C stops the demo. Open the live page: {plugin.web.url}/")
     board = Board()
     works = [
         _read_new(kafka, TRAFFIC.output, board.take_result),

@@ -25,6 +25,7 @@ _BEAT_SECONDS = 0.25
 _REQUESTS_A_BEAT = 250
 _MAIL_A_BEAT = 15
 _LABELLED_SHARE = 0.6
+_FAULTY_BEATS = 0.05  # the share that have one request for the dead letters
 
 
 class Traffic:
@@ -50,6 +51,8 @@ class Traffic:
         while seconds is None or time.monotonic() - started < seconds:
             now = time.time()
             requests = [invent.request(random, now) for _ in range(_REQUESTS_A_BEAT)]
+            if random.random() < _FAULTY_BEATS:
+                requests[0] |= random.choice([{"latency_ms": "timeout"}, {"time": "yesterday"}])
             mail = [invent.mail(random) for _ in range(_MAIL_A_BEAT)]
             await asyncio.gather(
                 self._send(TRAFFIC.topic, requests),

@@ -18,6 +18,12 @@ _RECENT_MESSAGES = 2000
 _log = logging.getLogger(__name__)
 
 
+def recent_quality(engine: Engine) -> Iterator[Gauge]:
+    """Describe how well the latest labels were foreseen."""
+    scores, choices, labels = engine.recent.T
+    return quality_gauges(*assess(scores, choices, labels, bool(engine.settings.classes)))
+
+
 class ModelCopy(Follower):
     """Has the lessons that the learner had, once they are durable."""
 
@@ -88,8 +94,7 @@ class Learner(GatherProcessor):
             yield Gauge("model_examples", "Messages learnt.", count, {"kind": kind})
         users = int(np.count_nonzero(state.users[:, SALT]))
         yield Gauge("model_users", "Users who have weights of their own.", users)
-        scores, choices, labels = self._engine.recent.T
-        yield from quality_gauges(*assess(scores, choices, labels, bool(classes)))
+        yield from recent_quality(self._engine)
 
     @property
     def nbytes(self) -> int:
