@@ -8,7 +8,7 @@ demo: .venv/has-core
 	@$(BIN)/faust-sketch demo $(ARGS)
 
 test: .venv/has-test
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 bench: .venv/has-bench
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -16,10 +16,10 @@ bench: .venv/has-bench
 soak: .venv/has-test
 	$(BIN)/python -m tests.soak $(ARGS)
 
-# mypy reads the optional libraries, which come with the tests.
 schemas: .venv/has-core
 	$(BIN)/python -m faust_sketch.schemas.outputs docs/schemas
 
+# mypy reads the optional libraries, which come with the tests.
 lint: .venv/has-lint .venv/has-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

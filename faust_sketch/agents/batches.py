@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import Any
 
 import numpy as np
+from aiokafka.record.default_records import DefaultRecordBatchBuilder
 from aiokafka.record.memory_records import MemoryRecords
 
 from faust_sketch.agents.internals import lenient_batches
@@ -61,9 +62,9 @@ class KafkaFetch(Fetch):
         )
 
     def whole(self) -> Parcel:
-        records = list(islice(self._records(), len(self)))
-        keys, headers = (list(map(attrgetter(name), records)) for name in ("key", "headers"))
-        stamps = list(map(attrgetter("timestamp"), records))
+        records = islice(self._records(), len(self))
+        flat = list(chain.from_iterable(map(attrgetter("key", "headers", "timestamp"), records)))
+        keys, headers, stamps = flat[::3], flat[1::3], flat[2::3]
         if None in stamps:
             stamps = self.timestamps().tolist()
         return Parcel(
@@ -99,6 +100,17 @@ class KafkaFetch(Fetch):
                 yield batch, dropwhile(lambda record: record.offset < self.start, chain(batch))
             else:
                 yield batch, batch
+
+
+def as_fetch(topic: str, partition: int, records: Parcel, now: int) -> KafkaFetch:
+    """Give records as a worker would fetch them, had they been written. It may be cut short."""
+    builder = DefaultRecordBatchBuilder(2, 0, False, -1, -1, -1, 2 * _MOST_BYTES)
+    columns = records.times().tolist(), records.keys, records.values, records.headers
+    for offset, (stamp, key, value, headers) in enumerate(zip(*columns, strict=True)):
+        builder.append(offset, now if stamp < 0 else stamp, key, value, headers)
+    fetch = KafkaFetch([], partition, now, 0, 0, 0, bytes(builder.build()), [], topic=topic)
+    fetch.unpack()
+    return fetch
 
 
 def _fast_batches(data: bytes) -> Iterator[Any]:

@@ -132,7 +132,7 @@ class Plugin(faust.Service):
     async def _hand_over(self, *_: Any, **__: Any) -> None:
         await asyncio.gather(*(runner.pause() for runner in self._runners))
         if any(runner.tasks for runner in self._runners):
-            await self._upkeep.commit()
+            await self._upkeep.commit_if_quick()
 
     async def _store(self, topic: str, value: bytes) -> tuple[int, int]:
         return await self._services.kafka.store(topic, value)

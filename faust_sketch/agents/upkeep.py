@@ -36,14 +36,18 @@ class Upkeep:
         for chore in (self._keep_committing, self._follow_growth, self._trim_relays):
             self._services.spawn(chore())
 
-    async def commit(self) -> None:
+    async def commit_if_quick(self) -> None:
+        """Commit, without holding up a hand-over while the broker is away."""
+        await asyncio.wait([self._services.spawn(self._commit())], timeout=_COMMIT_SECONDS)
+
+    async def _commit(self) -> None:
         """Show progress to lag monitors. Workers resume from checkpoints, never from these."""
         offsets = self._offsets()
         if offsets and (offsets != self._committed or time.monotonic() > self._recommit_at):
             try:
-                await asyncio.wait_for(self._services.group.commit(offsets), _COMMIT_SECONDS)
-            except (CommitFailedError, TimeoutError):
-                pass  # a rebalance, or a broker that is away
+                await self._services.group.commit(offsets)
+            except CommitFailedError:
+                pass  # a rebalance
             except KafkaError as error:
                 # New partitions wait for the notes, so this cannot be left to fail in silence.
                 if not is_passing(error):
@@ -66,7 +70,7 @@ class Upkeep:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._services.commit_soon.wait(), _COMMIT_SECONDS)
             self._services.commit_soon.clear()
-            await self.commit()
+            await self._commit()
 
     async def _follow_growth(self) -> None:
         sources = [runner for runner in self._runners if isinstance(runner.stage, SourceStage)]

@@ -93,6 +93,7 @@ def test_a_late_event_reaches_the_dead_letters_as_it_came(shared_job, operators)
     assert (letter.key(), letter.value()) == (b"\xff\x00", value)
     facts = headers(letter)
     assert "2020-01-01T00:00:00Z" in facts.pop("reason")
+    assert min(int(facts.pop("timestamp")), int(facts.pop("origin"))) > 0
     assert facts == {
         "trace": "7",
         "bare": None,
