@@ -3,6 +3,7 @@
 import contextlib
 import textwrap
 from collections.abc import Iterable, Iterator, Set
+from itertools import islice
 
 import msgspec
 
@@ -15,6 +16,7 @@ from faust_sketch.schemas.wire import is_framed
 
 _ROWS_SAMPLED = 20  # of each batch
 _MOST_NAMES = 1000
+_LONGEST_NAME = 200
 _DEEPEST = 8
 
 
@@ -39,9 +41,9 @@ class Census:
                     document = (
                         rows.translate(value) if rows.translate and is_framed(value) else value
                     )
-                    self._names.update(dict.fromkeys(_names_in(msgspec.json.decode(document))))
+                    self._note(_names_in(msgspec.json.decode(document)))
             if any(map(is_in_envelope, self._unseen)):
-                self._names.update(dict.fromkeys(_names_around(rows)))
+                self._note(_names_around(rows))
             self._unseen = {field: None for field in self._unseen if field not in self._names}
         if self._unseen:
             columns = Decoder(self._unseen).read(rows)
@@ -58,11 +60,16 @@ class Census:
             if names
         }
 
+    def _note(self, names: Iterable[str]) -> None:
+        self._names.update(dict.fromkeys(islice(names, _MOST_NAMES)))
+
 
 def _offer(field: str, names: dict[str, str]) -> str:
     if same_letters := names.get(field.lower()):
         return f"did you mean {same_letters!r}?"
-    return textwrap.shorten(suggest(field, names.values()), 200, placeholder=" ...")
+    # They come from records, and go to logs.
+    shown = [name if name.isprintable() else repr(name) for name in names.values()]
+    return textwrap.shorten(suggest(field, shown), 200, placeholder=" ...")
 
 
 def _names_around(rows: Batch) -> Iterator[str]:
@@ -75,5 +82,6 @@ def _names_around(rows: Batch) -> Iterator[str]:
 def _names_in(value: object, depth: int = 0) -> Iterator[str]:
     if isinstance(value, dict) and depth < _DEEPEST:
         for key, inner in value.items():
-            yield key
-            yield from (f"{key}.{name}" for name in _names_in(inner, depth + 1))
+            yield key[:_LONGEST_NAME]
+            if len(key) <= _LONGEST_NAME:  # else it would be copied for each name within it
+                yield from (f"{key}.{name}" for name in _names_in(inner, depth + 1))
