@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from faust_sketch.cli.files import ReadingProgress, file_options
+from faust_sketch.cli.files import ReadingProgress, file_options, topic_and_file
 from faust_sketch.cli.options import operator_option, pipeline_argument
 from faust_sketch.cli.terminal import say
 from faust_sketch.errors import InputError
@@ -40,7 +40,7 @@ def _check_plot(_context: click.Context, _option: click.Parameter, path: Path | 
 
 @click.command()
 @pipeline_argument
-@click.argument("file")
+@click.argument("file", metavar="[TOPIC=]FILE")
 @operator_option
 @click.option(
     "--plot",
@@ -54,8 +54,8 @@ def evaluate(
 ) -> None:
     """Report how well a classifier does on a labelled file.
 
-    Each row is scored before it is learnt from. FILE is read as by `replay`. The exit status is 1
-    if a row was rejected.
+    Each row is scored before it is learnt from. FILE is read as by `replay`. Of several
+    classifiers, TOPIC or --operator picks one. The exit status is 1 if a row was rejected.
     """
     from faust_sketch.operators.classifier import evaluation
     from faust_sketch.runtime.files import RowFile
@@ -63,7 +63,8 @@ def evaluate(
     from faust_sketch.runtime.tally import Tally
     from faust_sketch.schemas.pipeline import read_pipeline
 
-    name, settings = read_pipeline(pipeline).classifier(operator)
+    topic, file = topic_and_file(file)
+    name, settings = read_pipeline(pipeline).classifier(operator, topic)
     source = RowFile(file, options, settings.fields, settings)
     census, tally = Census(settings.fields), Tally()
 

@@ -1,14 +1,23 @@
 """What the commands that read files share: their options, and a progress bar."""
 
 import functools
+import re
 import sys
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import click
 
 if TYPE_CHECKING:
     from faust_sketch.runtime.files import RowFile
+
+
+def topic_and_file(argument: str) -> tuple[str | None, str]:
+    """Split `[TOPIC=]FILE`."""
+    named = re.fullmatch(r"([\w.-]+)=(.+)", argument)
+    # Folders of partitioned data have names such as day=1.
+    return (named[1], named[2]) if named and not Path(argument).exists() else (None, argument)
 
 
 def _check_encoding(_context: click.Context, _option: click.Parameter, name: str | None) -> Any:

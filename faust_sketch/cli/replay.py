@@ -1,13 +1,12 @@
 """`faust-sketch replay`."""
 
-import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
-from faust_sketch.cli.files import ReadingProgress, file_options
+from faust_sketch.cli.files import ReadingProgress, file_options, topic_and_file
 from faust_sketch.cli.options import operator_option, pipeline_argument
 from faust_sketch.cli.terminal import printable, say
 
@@ -44,7 +43,7 @@ def replay(
     from faust_sketch.schemas.pipeline import read_pipeline
 
     settings = read_pipeline(pipeline)
-    run = FileRun(settings, map(_topic_and_file, files), as_stream, options)
+    run = FileRun(settings, map(topic_and_file, files), as_stream, options)
     if load_model or save_model:
         name, _ = settings.classifier(operator)
         if name not in run.replays:
@@ -68,9 +67,3 @@ def replay(
         say(f"{name}: {tally.processed} processed, {tally.late} late, {tally.rejected} rejected")
     if problems:
         sys.exit(1)
-
-
-def _topic_and_file(argument: str) -> tuple[str | None, str]:
-    named = re.fullmatch(r"([\w.-]+)=(.+)", argument)
-    # Folders of partitioned data have names such as day=1.
-    return (named[1], named[2]) if named and not Path(argument).exists() else (None, argument)

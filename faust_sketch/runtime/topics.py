@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from faust_sketch.errors import SettingsError
 from faust_sketch.operators.base import Operator, Stage
 from faust_sketch.operators.build import build_operators
 from faust_sketch.schemas.pipeline import Pipeline
@@ -49,4 +50,12 @@ class TopicNames:
 
 def pipeline_topics(pipeline: Pipeline) -> list[TopicNames]:
     """Build a pipeline's operators, each with its topics."""
-    return [TopicNames(pipeline.name, each) for each in build_operators(pipeline)]
+    operators = [TopicNames(pipeline.name, each) for each in build_operators(pipeline)]
+    for topics in operators:
+        if any(stage.topic == topics.dead_letters for stage in topics.operator.sources):
+            raise SettingsError(
+                topics.operator.name,
+                f"reads {topics.dead_letters}, so what it rejects would come back for ever; "
+                "move it to a pipeline with another name",
+            )
+    return operators

@@ -4,14 +4,25 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from msgspec import Meta
 
 from faust_sketch.errors import SettingsError
 from faust_sketch.schemas.aggregate import Aggregate
 from faust_sketch.schemas.classifier import Classifier
 from faust_sketch.schemas.remembering import Dedupe, NearDuplicates
-from faust_sketch.schemas.settings import Name, OperatorSettings, convert, suggest
+from faust_sketch.schemas.settings import OperatorSettings, convert, suggest
 from faust_sketch.schemas.verify_product import VerifyProduct
+
+# It becomes part of the names of topics.
+_Name = Annotated[
+    str,
+    Meta(
+        pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}\Z",
+        description="up to 64 ASCII letters, digits, . _ or -",
+    ),
+]
 
 _KINDS: dict[str, type[OperatorSettings]] = {
     "aggregate": Aggregate,
@@ -29,11 +40,20 @@ class Pipeline:
     name: str
     operators: Mapping[str, OperatorSettings]
 
-    def classifier(self, name: str | None = None) -> tuple[str, Classifier]:
-        """Pick the named classifier, or the only one."""
+    def classifier(
+        self, name: str | None = None, topic: str | None = None
+    ) -> tuple[str, Classifier]:
+        """Pick the named classifier, or the only one. With `topic`, among those that read it."""
         found = {key: each for key, each in self.operators.items() if isinstance(each, Classifier)}
         if not found:
             raise SettingsError(self.name, "has no classifier; add [classifier.some_name]")
+        if topic is not None:
+            read = {each for one in found.values() for each in (one.topic, one.labels)}
+            if topic not in read:
+                raise SettingsError(
+                    topic, f"no classifier reads it; {suggest(topic, sorted(read))}"
+                )
+            found = {key: one for key, one in found.items() if topic in (one.topic, one.labels)}
         if name is None and len(found) == 1:
             (name,) = found
         if name not in found:
@@ -77,11 +97,11 @@ def _load(document: Mapping[str, Any]) -> Pipeline:
         if not isinstance(tables, Mapping) or isinstance(tables.get("topic"), str):
             raise SettingsError(kind, f"the operator has no name; write [{kind}.some_name]")
         for name, table in tables.items():
-            if convert(kind, name, Name) in operators:
+            if convert(kind, name, _Name) in operators:
                 raise SettingsError(f"{kind}.{name}", "another operator has this name; rename one")
             operators[name] = _KINDS[kind].load(table, f"{kind}.{name}")
     if "name" not in document:
         raise SettingsError("name", 'missing; write name = "my-pipeline" on the first line')
     if not operators:
         raise SettingsError("name", "the pipeline has no operator; add [aggregate.some_name]")
-    return Pipeline(convert("name", document["name"], Name), operators)
+    return Pipeline(convert("name", document["name"], _Name), operators)

@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from faust_sketch.cli.evaluate import evaluate
-from faust_sketch.errors import InputError
+from faust_sketch.errors import InputError, SettingsError
 from faust_sketch.operators.base import Effects
 from faust_sketch.operators.classifier import evaluation
 from tests.mailroom import Mailroom, batch_of, mail, predictions, scores, settings
@@ -80,3 +80,18 @@ def test_it_draws_curves(tmp_path):
     assert run(tmp_path, ROWS, "--plot", str(tmp_path / "curves.txt")).exit_code == 2
     assert run(tmp_path, ROWS, "--plot", str(tmp_path / "curves.png")).exit_code == 0
     assert (tmp_path / "curves.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_topic_picks_one_of_several_classifiers(tmp_path):
+    other = PIPELINE.partition("[classifier.spam]")[2].replace('"mail"', '"posts"')
+    (tmp_path / "p.toml").write_text(f"{PIPELINE}[classifier.abuse]{other}")
+    (tmp_path / "rows").write_text("\n".join(map(json.dumps, ROWS[:20])))
+
+    def given_as(topic):
+        return CliRunner().invoke(evaluate, [f"{tmp_path}/p.toml", f"{topic}={tmp_path}/rows"])
+
+    assert "abuse: 20 labelled" in given_as("posts").stderr
+    assert "spam: 20 labelled" in given_as("mail").stderr
+    for topic, remedy in ("male", "did you mean 'mail'"), ("labels", "--operator"):
+        assert isinstance(error := given_as(topic).exception, SettingsError)
+        assert remedy in str(error)

@@ -2,6 +2,7 @@ import pytest
 
 from faust_sketch import Aggregate, Count, TopK, read_pipeline
 from faust_sketch.errors import SettingsError
+from faust_sketch.runtime.topics import pipeline_topics
 from faust_sketch.schemas.pipeline import check_pipeline
 
 GOOD = """
@@ -52,6 +53,8 @@ def test_a_file_builds_the_same_objects_as_python(tmp_path):
         ("[aggregate.hits]", "[aggregate]", "aggregate", "[aggregate.some_name]"),
         ('name = "site"', "", "name", "missing"),
         ('"site"', '"my site"', "name", "letters, digits"),
+        ('"site"', '"café"', "name", "ASCII letters"),
+        ("[aggregate.hits]", '[aggregate."café"]', "aggregate", "ASCII letters"),
     ],
 )
 def test_a_mistake_gets_one_line_with_key_and_remedy(tmp_path, right, wrong, key, remedy):
@@ -71,3 +74,9 @@ def test_settings_made_in_python_are_checked_too():
     settings = Aggregate(topic="in", output="out", window="1h", measures={"top": TopK(field=3)})
     with pytest.raises(SettingsError, match=r"hits\.measures\.top\.field"):
         check_pipeline("site", {"hits": settings})
+
+
+def test_a_pipeline_may_not_read_its_own_dead_letters(tmp_path):
+    assert pipeline_topics(read(tmp_path, GOOD.replace('"in"', '"other.dead-letters"')))
+    with pytest.raises(SettingsError, match=r"hits: reads site\.dead-letters.*another name"):
+        pipeline_topics(read(tmp_path, GOOD.replace('"in"', '"site.dead-letters"')))
