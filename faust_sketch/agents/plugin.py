@@ -28,6 +28,8 @@ from faust_sketch.schemas.settings import OperatorSettings
 from faust_sketch.web.scoring import score_route
 from faust_sketch.web.server import WebServer
 
+logger = logging.getLogger(__name__)
+
 _PORT_BESIDE_FAUST = 1000
 
 
@@ -96,6 +98,8 @@ class Plugin(faust.Service):
         await self.web.start(host, port)
         await self._services.start({runner.changelog for runner in self._runners})
         await require_rights(self._services.kafka, worker_rights(self._topics))
+        url = self.web.url  # said only now, so that a refused login is the one line in the log
+        logger.info("The live page is at %s/, and metrics at %s/metrics", url, url)
         await self._declare_app_topics()
         admin = Admin(self._services.kafka)
         for topics in self._topics:

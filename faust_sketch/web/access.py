@@ -12,7 +12,6 @@ from faust_sketch.environment import read_secret
 from faust_sketch.errors import SettingsError
 
 TOKEN_VARIABLE = "FAUST_SKETCH_TOKEN"
-TOKEN_FILE_VARIABLE = "FAUST_SKETCH_TOKEN_FILE"
 
 _OPEN_PATHS = ("/health", "/ready")
 _ASK_FOR_TOKEN = "send Authorization: Bearer <token>, or in a browser give it as the password\n"

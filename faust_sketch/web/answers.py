@@ -31,6 +31,11 @@ async def explain_errors(request: web.Request, handler: Handler) -> web.StreamRe
     """Turn an error that the asker can act on into `{"error": ...}`."""
     try:
         return await handler(request)
+    except web.HTTPNotFound:
+        routes = (each for each in request.app.router.routes() if each.method != "HEAD")
+        paths = [each.resource.canonical for each in routes if each.resource]
+        known = ", ".join(path for path in paths if not path.startswith("/static/"))
+        return answer({"error": f"no such path; choose from {known}"}, 404)
     except SketchError as error:
         return answer({"error": str(error)}, error.status if isinstance(error, Refusal) else 400)
 

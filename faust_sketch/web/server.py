@@ -1,6 +1,5 @@
 """Serve the live page, metrics and health checks."""
 
-import logging
 from collections.abc import Callable
 
 from aiohttp import web
@@ -11,8 +10,6 @@ from faust_sketch.metrics import Metrics
 from faust_sketch.web.access import guard, read_token
 from faust_sketch.web.answers import explain_errors
 from faust_sketch.web.page import add_headers, page_routes
-
-logger = logging.getLogger(__name__)
 
 _LARGEST_BODY = 50_000_000  # above what mail servers accept
 
@@ -47,7 +44,6 @@ class WebServer:
             problem = f"cannot listen on {host}:{port} ({error.strerror}); choose another port"
             raise SettingsError("port", problem) from None
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._runner.addresses[0][1]}"
-        logger.info("The live page is at %s/, and metrics at %s/metrics", self.url, self.url)
 
     async def stop(self) -> None:
         """Stop listening."""

@@ -165,6 +165,7 @@ def test_an_unreachable_broker(job):
         address = f"127.0.0.1:{closed.getsockname()[1]}"
         with Worker.run(job.write(), address) as worker:
             assert f"cannot reach Kafka at {address}" in error_line(worker)
+            assert len(worker.log.splitlines()) == 1
 
 
 def test_a_port_in_use(job):

@@ -5,7 +5,9 @@ from aiohttp import web
 from aiohttp.test_utils import TestClient, TestServer
 
 from faust_sketch.errors import SettingsError
-from faust_sketch.web.access import TOKEN_FILE_VARIABLE, TOKEN_VARIABLE, guard, read_token
+from faust_sketch.web.access import TOKEN_VARIABLE, guard, read_token
+
+TOKEN_FILE_VARIABLE = "FAUST_SKETCH_TOKEN_FILE"
 
 
 def status(host, token, path, **headers):

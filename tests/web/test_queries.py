@@ -101,6 +101,7 @@ def test_an_item_that_is_not_watched_has_a_frequency(site):
         ("hits/frequency", {}, 400, "add item="),
         ("hits/frequency", {"item": "x", "measure": "visit"}, 400, "visits"),
         ("hits/frequency", {"item": "x", "group": "mars"}, 404, "no result"),
+        ("hit/windows", {}, 404, "/api/hits/windows"),
         ("hits/windows", {"grop": "eu"}, 400, "group"),
         ("hits/windows", {"last": "-1"}, 400, "0 to 1000"),
         ("hits/windows", {"last": "9" * 5000}, 400, "0 to 1000"),
