@@ -10,6 +10,7 @@ from aiokafka import TopicPartition
 from aiokafka.record.default_records import _DefaultRecordBatchPy
 from aiokafka.structs import OffsetAndMetadata
 from faust.transport.drivers.aiokafka import credentials_to_aiokafka_auth, server_list
+from mode.utils.queues import FlowControlEvent, ThrowableQueue
 
 _DEFAULT_PORT = 9092
 _BATCH_START = struct.Struct(">qi")  # its first offset, and the length of the rest
@@ -34,6 +35,17 @@ def exempt_from_recovery(app: faust.App, changelog: str) -> None:
     """
     tables: Any = app.tables
     del tables._changelogs[changelog]
+
+
+class OpenChannel(faust.Channel[Any]):
+    """Faust empties its own queues at a rebalance, which would leave a reader waiting."""
+
+    @property
+    def queue(self) -> ThrowableQueue[Any]:
+        if self._queue is None:
+            always_open = FlowControlEvent(initially_suspended=False)
+            self._queue = ThrowableQueue(flow_control=always_open, maxsize=self.maxsize or 0)
+        return self._queue
 
 
 def lenient_batches(data: bytes) -> Iterator[Any]:

@@ -4,14 +4,14 @@ import asyncio
 import logging
 from collections.abc import AsyncIterable, Awaitable, Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import faust
-from mode.utils.queues import FlowControlEvent, ThrowableQueue
 
 from faust_sketch.agents.batches import KafkaFetch
 from faust_sketch.agents.connection import Connection
 from faust_sketch.agents.convoy import AnyTask, Member
+from faust_sketch.agents.internals import OpenChannel
 from faust_sketch.agents.reader import CONCURRENCY, Reader
 from faust_sketch.agents.services import Services
 from faust_sketch.errors import LimitError
@@ -31,17 +31,6 @@ class _Event(NamedTuple):
     task: AnyTask
     fetch: KafkaFetch
     done: asyncio.Future[None]
-
-
-class _Channel(faust.Channel[Any]):
-    """Faust empties its own queues at a rebalance, which would leave a reader waiting."""
-
-    @property
-    def queue(self) -> ThrowableQueue[Any]:
-        if self._queue is None:
-            always_open = FlowControlEvent(initially_suspended=False)
-            self._queue = ThrowableQueue(flow_control=always_open, maxsize=CONCURRENCY)
-        return self._queue
 
 
 class StageRunner:
@@ -72,7 +61,7 @@ class StageRunner:
         self._opening: dict[int, asyncio.Task[None]] = {}
         self._connection: Connection | None = None
         self._reading: tuple[Reader, asyncio.Task[None]] | None = None
-        self._channel = _Channel(app)
+        self._channel = OpenChannel(app, maxsize=CONCURRENCY)
         app.agent(self._channel, name=f"faust_sketch.{self.name}", concurrency=CONCURRENCY)(
             self._agent
         )

@@ -141,8 +141,7 @@ def _text(letter: "Letter", was_sent: bool) -> str:
 
 
 def _json(letter: "Letter", was_sent: bool) -> str:
-    facts = "operator", "topic", "partition", "offset", "timestamp", "outcome", "reason"
-    line = {name: getattr(letter, name) for name in facts} | {"resent": was_sent}
+    line = letter.facts | {"timestamp": letter.timestamp, "resent": was_sent}
     for name in ("key", "value") if letter.record else ():
         data = getattr(letter.record, name)
         try:

@@ -36,6 +36,11 @@ class Letter:
         return self.topic, self.partition, self.offset
 
     @property
+    def facts(self) -> dict[str, object]:
+        """Where it came from, and why."""
+        return {name: getattr(self, name) for name in _FACTS}
+
+    @property
     def name(self) -> bytes:
         """Identify the record. Its place alone would not do, if its topic has been made anew."""
         digest = mmh3.mmh3_x64_128_digest(msgspec.msgpack.encode((self.timestamp, self.record)))

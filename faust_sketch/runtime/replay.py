@@ -12,6 +12,7 @@ from faust_sketch.operators.build import build_operators
 from faust_sketch.runtime.files import FileOptions, RowFile, Rows
 from faust_sketch.runtime.files.census import Census
 from faust_sketch.runtime.tally import Tally
+from faust_sketch.runtime.watch import expected_fields
 from faust_sketch.schemas.aggregate import Aggregate
 from faust_sketch.schemas.classifier import Classifier
 from faust_sketch.schemas.pipeline import Pipeline, read_pipeline
@@ -59,10 +60,9 @@ class FileRun:
         self.files: list[tuple[str, RowFile]] = []
         for named, path in inputs:
             topic = _resolve(named, operators)
-            readers = [each for each in operators if topic in _topics(each)]
-            fields = [field for each in readers for field in _fields(each)]
-            kinds = (each.settings for each in readers)
-            classifier = next((each for each in kinds if isinstance(each, Classifier)), None)
+            readers = [each.settings for each in operators if topic in _topics(each)]
+            fields = [field for each in readers for field in (*each.fields, *each.filter.fields)]
+            classifier = next((each for each in readers if isinstance(each, Classifier)), None)
             self.files.append((topic, RowFile(path, options, fields, classifier)))
         given = {topic for topic, _ in self.files}
         self._runs = [_OperatorRun(each, as_stream) for each in operators if _topics(each) & given]
@@ -108,10 +108,9 @@ class _OperatorRun:
     def __init__(self, operator: Operator, as_stream: bool) -> None:
         self.operator = operator
         self.tally = Tally()
-        # Mail need not have labels, and a label need not repeat its mail.
         label = [operator.settings.label] if isinstance(operator.settings, Classifier) else []
         self.labels = Census(label)
-        self.census = Census(field for field in _fields(operator) if field not in label)
+        self.census = Census(expected_fields(operator, operator.sources[0]))
         self.replay = operator.replay(as_stream)
 
     def feed(self, file: str, rows: Rows) -> Effects:
@@ -145,10 +144,6 @@ def _resolve(topic: str | None, operators: list[Operator]) -> str:
 
 def _topics(operator: Operator) -> set[str]:
     return {stage.topic for stage in operator.sources}.difference(operator.side_topics)
-
-
-def _fields(operator: Operator) -> list[str]:
-    return [*getattr(operator.settings, "fields", ()), *operator.settings.filter.fields]
 
 
 def _values(effects: Effects) -> Iterator[list[bytes]]:

@@ -22,7 +22,7 @@ def expected_fields(operator: Operator, stage: SourceStage) -> list[str]:
     if stage.topic in operator.side_topics:
         return []
     if not isinstance(settings, Classifier):
-        return [*getattr(settings, "fields", ()), *settings.filter.fields]
+        return [*settings.fields, *settings.filter.fields]
     # Mail need not have labels, and a label need not repeat its mail.
     is_labels = stage.topic == settings.labels
     fields = [field for field in settings.fields if (field == settings.label) == is_labels]

@@ -80,6 +80,11 @@ class OperatorSettings(Settings, frozen=True, kw_only=True):
     where: Where | None = None
 
     @property
+    def fields(self) -> list[str]:
+        """Every field that is read, apart from those of `where`."""
+        raise NotImplementedError
+
+    @property
     def filter(self) -> Filter:
         """Picks the records of `topic` that the operator is for."""
         return Filter(self.where)

@@ -3,11 +3,13 @@
 import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
-from typing import Generic, NamedTuple, TypeVar
+from dataclasses import replace
+from typing import Generic, TypeVar
 
 import msgspec
 
 from faust_sketch.runtime.broker import Fetch, Record
+from faust_sketch.runtime.letters import Letter, parse_letter
 from faust_sketch.schemas.times import NEVER
 from faust_sketch.web.tail import Tail
 
@@ -53,30 +55,16 @@ class Newest(ABC, Generic[Facts]):
         """Give a record's identity and facts. Raise for a record of someone else's."""
 
 
-class Letter(NamedTuple):
-    """Where a dead letter came from, and why. Its content stays in Kafka."""
-
-    operator: str
-    topic: str
-    partition: int
-    offset: int
-    outcome: str
-    reason: str
-
-
 class NewestLetters(Newest[Letter]):
-    """The end of the dead letters."""
+    """The end of the dead letters. Their content stays in Kafka."""
 
     most = 2000
 
     def _read(self, record: Record) -> tuple[Hashable, Letter]:
-        headers = dict(record.headers)
-        operator, topic, partition, offset, outcome, reason = (
-            (headers[name] or b"")[:_LONGEST_HEADER].decode(errors="replace")
-            for name in Letter._fields
-        )
-        letter = Letter(operator, topic, int(partition), int(offset), outcome, reason)
-        return letter[:4], letter
+        headers = [(name, value and value[:_LONGEST_HEADER]) for name, value in record.headers]
+        if (letter := parse_letter(Record(None, None, headers))) is None:
+            raise LookupError
+        return (letter.operator, letter.place), replace(letter, record=None)
 
 
 class _Prediction(msgspec.Struct):

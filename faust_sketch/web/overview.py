@@ -52,7 +52,7 @@ class Overview:
                     {"operator": operator, "outcome": outcome, "count": count}
                     for (operator, outcome), count in sorted(counts.items())
                 ],
-                "latest": [{"time": to_iso(at), **each._asdict()} for at, each in letters[:last]],
+                "latest": [{"time": to_iso(at), **each.facts} for at, each in letters[:last]],
                 "cut": [f"only the newest {len(letters)} are counted; consume {topic} for all"]
                 * view.is_cut,
             }
