@@ -63,7 +63,8 @@ class ClassifierOperator(Operator):
         self.sources = [
             SourceStage(
                 name="score",
-                fingerprint=settings.fingerprint | {"where": settings.filter.spelling},
+                fingerprint=settings.fingerprint
+                | {"topic": settings.topic, "where": settings.filter.spelling},
                 checkpoint_seconds=1.0,
                 urgent=True,
                 topic=settings.topic,
@@ -74,7 +75,7 @@ class ClassifierOperator(Operator):
             ),
             SourceStage(
                 name="labels",
-                fingerprint=settings.fingerprint,
+                fingerprint=settings.fingerprint | {"labels": settings.labels},
                 checkpoint_seconds=_LABEL_CHECKPOINT_SECONDS,
                 urgent=True,
                 topic=settings.labels,
