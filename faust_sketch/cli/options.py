@@ -37,7 +37,7 @@ port_option = click.option(
     type=click.IntRange(0, 65535),
     default=6066,
     show_default=True,
-    help="For metrics and health checks; 0 takes a free one.",
+    help="For the live page, metrics and health checks; 0 takes a free one.",
 )
 
 
