@@ -2,12 +2,12 @@
 
 import secrets
 from itertools import chain
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from faust_sketch.errors import InputError
+from faust_sketch.errors import InputError, SettingsError
 
 Precision = Literal["float64", "float32"]
 
@@ -22,13 +22,20 @@ class ProductCheck(NamedTuple):
 
 
 def check_product(
-    a: object, b: object, c: object, precision: Precision = "float64"
+    a: object, b: object, c: object, precision: Precision | None = None
 ) -> ProductCheck:
     """Check matrices, given as arrays or as lists of rows. Integer factors are checked exactly.
+
+    `precision` is the arithmetic allowed: by default float64, unless A and B are float32 arrays.
 
     >>> check_product([[1, 2]], [[3], [4]], [[11]]), check_product([[0.1]], [[3]], [[0.31]])
     (ProductCheck(verified=True, exact=True), ProductCheck(verified=False, exact=False))
     """
+    if precision is None:
+        single = all(getattr(factor, "dtype", None) == "float32" for factor in (a, b))
+        precision = "float32" if single else "float64"
+    if precision not in get_args(Precision):
+        raise SettingsError("precision", f'cannot be {precision!r}; write "float64" or "float32"')
     (left, whole_left), (right, whole_right), (claim, _) = map(_matrix, "ABC", (a, b, c))
     if left.shape[1] != len(right):
         raise InputError(f"A has {left.shape[1]} columns but B has {len(right)} rows")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from faust_sketch import VerifyProduct, check_product, replay
-from faust_sketch.errors import InputError
+from faust_sketch.errors import InputError, SettingsError
 from faust_sketch.operators.base import Effects
 from faust_sketch.operators.verify_product import VerifyProductOperator
 from tests.cluster import ROOT
@@ -39,6 +39,15 @@ def test_honest_floats_pass_despite_cancellation_and_underflow(precision, scale)
     one_by_one = sum(np.outer(column, row) for column, row in zip(left.T, right, strict=True))
     for c in (left @ right, one_by_one):
         assert check_product(a, b, c, precision) == (True, False)
+
+
+def test_factors_in_single_precision_are_checked_as_such():
+    a, b = np.random.default_rng(3).normal(size=(2, 50, 50)).astype(np.float32)
+    assert check_product(a, b, a @ b).verified
+    assert not check_product(a, b, a @ b + 0.1).verified
+    assert not check_product(a, b, a @ b, "float64").verified
+    with pytest.raises(SettingsError, match="precision"):
+        check_product(a, b, a @ b, "single")
 
 
 def test_a_small_error_or_a_lower_precision_is_caught():
