@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from faust_sketch.algorithms.arrays import Float32Rows, Float32s, Int64Rows
 from faust_sketch.algorithms.jit import kernel, subkernel
+from faust_sketch.algorithms.slots import checked_number, checked_whole
 from faust_sketch.errors import InputError, SettingsError
 
 LARGEST_VALUE = 2.0**50
@@ -25,10 +26,9 @@ class FeatureMap(ABC):
     """Turns vectors into `components` features. Only maps with the same settings are comparable."""
 
     def __init__(self, components: int, gamma: float, seed: int) -> None:
-        _require("components", components, _is_whole(components, 1), "a whole number from 1")
-        _require("gamma", gamma, 0 < gamma < np.inf, "a number above 0")
-        _require("seed", seed, _is_whole(seed, 0) and seed < 2**32, "a whole number below 2^32")
-        self.components, self.gamma, self.seed = components, gamma, seed
+        self.components = checked_whole("components", components, 1, 2**24)
+        self.gamma = checked_number("gamma", gamma, 1e-30, 1e12)
+        self.seed = checked_whole("seed", seed, 0, 2**32 - 1)
 
     def transform(self, vectors: ArrayLike) -> Float32Rows:
         """Map one vector, or each row of a matrix, in single precision."""
@@ -64,7 +64,8 @@ class FourierFeatures(FeatureMap):
 
     def __init__(self, *, gamma: float, components: int, seed: int = 0) -> None:
         super().__init__(components, gamma, seed)
-        _require("components", components, components % 2 == 0, "an even number")
+        if components % 2:
+            raise SettingsError("components", f"use an even number, not {components}")
         self._frequencies = np.empty((0, components // 2), np.float32)
 
     def _fill(self, rows: Float32Rows, features: Float32Rows) -> None:
@@ -97,9 +98,8 @@ class TensorSketch(FeatureMap):
         self, *, degree: int, components: int, gamma: float = 1, coef0: float = 1, seed: int = 0
     ) -> None:
         super().__init__(components, gamma, seed)
-        _require("degree", degree, _is_whole(degree, 1), "a whole number from 1")
-        _require("coef0", coef0, 0 <= coef0 < np.inf, "a number from 0")
-        self.degree, self.coef0 = degree, coef0
+        self.degree = checked_whole("degree", degree, 1, 64)
+        self.coef0 = checked_number("coef0", coef0, 0, 1e12)
         self._places = np.empty((0, degree), np.int64)  # twice the bucket, plus one for a minus
 
     def _fill(self, rows: Float32Rows, features: Float32Rows) -> None:
@@ -127,15 +127,6 @@ def lift(rows: Float32Rows, gamma: float, coef0: float) -> Float32Rows:
     lifted = np.empty((len(rows), 1 + rows.shape[1]), np.float32)
     lifted[:, 0], lifted[:, 1:] = coef0**0.5, rows * np.float32(gamma**0.5)
     return lifted
-
-
-def _is_whole(value: object, least: int) -> bool:
-    return isinstance(value, int | np.integer) and bool(value >= least)
-
-
-def _require(key: str, value: object, holds: bool, remedy: str) -> None:
-    if not holds:
-        raise SettingsError(key, f"cannot be {value!r}; write {remedy}")
 
 
 @kernel

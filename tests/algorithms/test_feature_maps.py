@@ -73,7 +73,7 @@ def test_overflow_is_refused():
         TensorSketch(degree=4, components=8).transform([1e14, 1])
 
 
-@pytest.mark.parametrize("wrong", [{"components": 7}, {"gamma": 0}, {"seed": -1}])
+@pytest.mark.parametrize("wrong", [{"components": 7}, {"gamma": 0}, {"gamma": "1"}, {"seed": -1}])
 def test_a_wrong_setting_is_named(wrong):
     with pytest.raises(SettingsError, match=next(iter(wrong))):
         FourierFeatures(**{"gamma": 1, "components": 8} | wrong)
