@@ -87,11 +87,11 @@ def compare_memory(title, size, ours, theirs):
     """Error falls with the root of memory, so memory for equal error goes by bytes * error**2."""
     our_error = relative_error(ours, size)
     their_error = relative_error([each.get_estimate() for each in theirs], size)
-    full = merged(DistinctSketch, np.arange(10**5)).bank.dump(np.zeros(1, np.int64))
+    full = merged(DistinctSketch, np.arange(10**5)).bank.nbytes
     their_bytes = theirs[0].get_updatable_serialization_bytes()
-    ratio = len(full) * our_error**2 / (their_bytes * their_error**2)
+    ratio = full * our_error**2 / (their_bytes * their_error**2)
     print(
-        f"  {title}: {len(full)} bytes for {our_error:.3%}; "
+        f"  {title}: {full} bytes for {our_error:.3%}; "
         f"HLL_6 {their_bytes} bytes for {their_error:.3%}; memory for equal error {ratio:.3f}"
     )
 

@@ -15,6 +15,7 @@ from faust_sketch.errors import LimitError
 
 # Columns of `Arena.blocks`: where a slot's block is, its size in words, and its number of entries.
 START, SIZE, USED = range(3)
+DENSE = -1  # in place of the number of entries, for a block that has its final form and size
 
 # The first two words belong to no block, so no block starts at 0.
 _FREE_FROM, _WANTED, _FIRST_BLOCK = range(3)
@@ -38,6 +39,8 @@ class Arena:
         row = 0
         while (row := step(self.words, self.blocks, slots, row, *arguments)) < len(slots):
             self._make_room()
+        if len(self.blocks) == 1 and self.blocks[0, USED] == DENSE:
+            self._trim()  # a sketch on its own has no more need to grow
 
     def select(self, slots: Int64s) -> Int32Rows:
         """Copy these slots' rows of `blocks`."""
@@ -49,13 +52,25 @@ class Arena:
         """Memory held."""
         return self.words.nbytes + self.blocks.nbytes
 
+    def _trim(self) -> None:
+        """Give up the spare room, and the blocks that were outgrown."""
+        if len(self.words) > self._live_words:
+            self._repack(self._live_words)
+
+    @property
+    def _live_words(self) -> int:
+        return _FIRST_BLOCK + int(self.blocks[:, SIZE].sum())
+
     def _make_room(self) -> None:
-        needed = _FIRST_BLOCK + int(self.blocks[:, SIZE].sum()) + int(self.words[_WANTED])
+        needed = self._live_words + int(self.words[_WANTED])
         if needed > _MOST_WORDS:
             raise LimitError("one measure needs over 16 GiB in one window; use fewer groups")
         # Packing visits every slot and live word: spare room in proportion keeps it rare.
         spare = needed // 4 + len(self.blocks) // 2 + _LEAST_SPARE
-        packed = np.zeros(min(needed + spare, _MOST_WORDS), np.int64)
+        self._repack(min(needed + spare, _MOST_WORDS))
+
+    def _repack(self, length: int) -> None:
+        packed = np.zeros(length, np.int64)
         _pack(self.words, self.blocks, packed)
         self.words = packed
 

@@ -7,14 +7,12 @@ first half of its block and their weights in the second. When that would be larg
 
 import numpy as np
 
-from faust_sketch.algorithms.arena import SIZE, START, USED, allocate
+from faust_sketch.algorithms.arena import DENSE, SIZE, START, USED, allocate
 from faust_sketch.algorithms.arrays import Bytes, Int32Rows, Int64Rows, Int64s
 from faust_sketch.algorithms.hashing import hash_span, mix
 from faust_sketch.algorithms.jit import kernel, subkernel
 from faust_sketch.algorithms.tables import SMALLEST_TABLE, find, has_room
 from faust_sketch.algorithms.weighted import add_units
-
-DENSE = -1  # in place of the number of tokens, for a slot that holds the grid
 
 _ROW_STRIDE = np.uint64(0x9E3779B97F4A7C15)
 

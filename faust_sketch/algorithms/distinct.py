@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from faust_sketch.algorithms.arena import SIZE, START, USED, Arena, allocate
+from faust_sketch.algorithms.arena import DENSE, SIZE, START, USED, Arena, allocate
 from faust_sketch.algorithms.arrays import Bytes, Int32Rows, Int64s
 from faust_sketch.algorithms.bank import Bank
 from faust_sketch.algorithms.bits import leading_zeros
@@ -22,7 +22,6 @@ from faust_sketch.algorithms.ultraloglog import are_possible, estimate, merge_re
 _RANK_BITS = 6
 _RANK_MASK = (1 << _RANK_BITS) - 1
 _HASH_MASK = (1 << 57) - 1
-_DENSE = -1  # in place of the number of tokens, for a slot that holds registers
 _STANDARD_ERRORS = 2.0  # 95.4% of a normal law, which leaves a little for skew
 
 
@@ -49,7 +48,7 @@ class DistinctBank(Bank[Texts]):
 
     def dump(self, slots: Int64s) -> bytes:
         blocks, words = self._arena.select(slots), self._arena.words
-        dense = blocks[:, USED] == _DENSE
+        dense = blocks[:, USED] == DENSE
         size = self._registers // 8
         registers = [words[start : start + size] for start in blocks[dense, START].tolist()]
         tokens = sorted_cells(words, blocks[~dense])
@@ -58,8 +57,8 @@ class DistinctBank(Bank[Texts]):
     def absorb(self, slots: Int64s, dump: bytes) -> None:
         reader = self._kind.read(len(slots), dump)
         used = reader.take(np.int32, len(slots))
-        reader.require((used >= _DENSE).all(), "a size is negative")
-        dense, sizes = used == _DENSE, np.maximum(used, 0)
+        reader.require((used >= DENSE).all(), "a size is negative")
+        dense, sizes = used == DENSE, np.maximum(used, 0)
         tokens = reader.take(np.int64, sizes.sum())
         registers = reader.take(np.uint8, np.count_nonzero(dense) * self._registers)
         reader.finish()
@@ -74,7 +73,7 @@ class DistinctBank(Bank[Texts]):
         blocks = self._arena.select(slots)
         counts = blocks[:, USED]
         reports = [{"value": count, "lower": count, "upper": count} for count in counts.tolist()]
-        dense = np.flatnonzero(counts == _DENSE)
+        dense = np.flatnonzero(counts == DENSE)
         if len(dense):
             starts = blocks[dense, START].astype(np.int64)
             values, errors = estimate(self._arena.words, starts, self._registers)
@@ -92,7 +91,7 @@ class DistinctBank(Bank[Texts]):
         """Write one slot as an Apache DataSketches HLL."""
         ((start, size, used),) = self._arena.select(np.array([slot])).tolist()
         block = self._arena.words[start : start + size]
-        if used == _DENSE:
+        if used == DENSE:
             registers = block.astype("<i8").view(np.uint8)
             return hll_of_ranks(self.precision, (registers >> 2).astype(np.uint8))
         tokens = block[block > 0]
@@ -121,14 +120,14 @@ def _add_tokens(
         slot, token = slots[row], tokens[row]
         if slot < 0 or not token:
             continue
-        while blocks[slot, USED] != _DENSE and not _add_to_set(words, blocks, slot, token):
+        while blocks[slot, USED] != DENSE and not _add_to_set(words, blocks, slot, token):
             if blocks[slot, SIZE] < registers // 8:
                 moved = enlarge(words, blocks, slot, 0)
             else:
                 moved = _make_dense(words, blocks, slot, registers)
             if not moved:
                 return row
-        if blocks[slot, USED] == _DENSE:
+        if blocks[slot, USED] == DENSE:
             _add_to_registers(words, blocks[slot, START], registers, token)
     return len(slots)
 
@@ -141,7 +140,7 @@ def _add_registers(
         slot = slots[row]
         if slot < 0:
             continue
-        if blocks[slot, USED] != _DENSE and not _make_dense(words, blocks, slot, registers):
+        if blocks[slot, USED] != DENSE and not _make_dense(words, blocks, slot, registers):
             return row
         start = blocks[slot, START]
         for index in range(registers):
@@ -177,5 +176,5 @@ def _make_dense(words: Int64s, blocks: Int32Rows, slot: int, registers: int) -> 
         return False
     for position in range(blocks[slot, START], blocks[slot, START] + blocks[slot, SIZE]):
         _add_to_registers(words, start, registers, words[position])  # an empty cell adds nothing
-    blocks[slot, START], blocks[slot, SIZE], blocks[slot, USED] = start, registers // 8, _DENSE
+    blocks[slot, START], blocks[slot, SIZE], blocks[slot, USED] = start, registers // 8, DENSE
     return True

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from faust_sketch.algorithms.arena import SIZE, START, USED, Arena
+from faust_sketch.algorithms.arena import DENSE, SIZE, START, USED, Arena
 from faust_sketch.algorithms.arrays import Int32Rows, Int64Rows, Int64s
 from faust_sketch.algorithms.bank import Bank
-from faust_sketch.algorithms.counter_grid import DENSE, add_tokens, read_tokens, tokenise
+from faust_sketch.algorithms.counter_grid import add_tokens, read_tokens, tokenise
 from faust_sketch.algorithms.dumps import DumpKind
 from faust_sketch.algorithms.slots import checked_number
 from faust_sketch.algorithms.tables import sorted_cells

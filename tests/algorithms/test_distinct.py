@@ -80,3 +80,11 @@ def test_impossible_registers_are_refused(register):
     dump = counted(100, precision=8).dump(SLOT)[:-256] + bytes([register]) * 256
     with pytest.raises(StateError, match="impossible"):
         DistinctBank(8).absorb(SLOT, dump)
+
+
+def test_a_full_sketch_on_its_own_holds_little_but_its_registers():
+    filled, merged = counted(1000), DistinctBank()
+    merged.absorb(SLOT, filled.dump(SLOT))
+    assert filled.nbytes == merged.nbytes < 4096 + 32
+    merged.update(np.ones(1000, np.int64), Texts.of(np.arange(1000)))
+    assert merged.dump(SLOT) == filled.dump(SLOT)
