@@ -81,13 +81,13 @@ def few_labels(enron: list[Row]) -> None:
         rows = [(enron if known else hidden)[row] for row, known in enumerate(told)]
         verdicts = Filter(user="user").feed(rows)
         show(f"5% labelled, seed {seed}", quality(verdicts[half:], truth(enron[half:])))
-    for name, reportable, share in (
-        ("mistakes alone", {0, 1}, 1.0),
-        ("missed spam alone", {1}, 1.0),
-        ("30% of mistakes", {0, 1}, 0.3),
-        ("30% of missed spam", {1}, 0.3),
+    for name, reportable, share, seed in (
+        ("mistakes alone", {0, 1}, 1.0, 0),
+        ("missed spam alone", {1}, 1.0, 0),
+        *((f"30% of mistakes, seed {seed}", {0, 1}, 0.3, seed) for seed in range(5)),
+        *((f"30% of missed spam, seed {seed}", {1}, 0.3, seed) for seed in range(5)),
     ):
-        spam_filter, random, rounds = Filter(user="user"), np.random.default_rng(0), []
+        spam_filter, random, rounds = Filter(user="user"), np.random.default_rng(seed), []
         for first in range(0, len(enron), REPORT_EVERY):
             rounds.append(spam_filter.feed(hidden[first : first + REPORT_EVERY]))
             reports = [
@@ -127,7 +127,9 @@ def padding(enron: list[Row]) -> None:
     noise = np.random.default_rng(0).integers(1 << 24, size=3000)
     for name, pads in {
         "none": [""] * len(spam),
+        "100,000 blanks": [" \u200b" * 50_000] * len(spam),
         "3,000 random words": [" ".join(map("{:x}".format, noise))] * len(spam),
+        "1 good mail": good[: len(spam)],
         "20 good mails": [" ".join(good[row : row + 20]) for row in range(len(spam))],
     }.items():
         rows = [row | {"text": f"{pad} {row['text']}"} for row, pad in zip(spam, pads, strict=True)]

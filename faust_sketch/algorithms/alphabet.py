@@ -55,6 +55,20 @@ def folding_table() -> Uint32s:
     return table
 
 
+def without_blanks(text: str) -> str:
+    r"""Drop invisible characters, and all but two of each run of blanks. Neither is ever read.
+
+    >>> without_blanks("a\u200b \n\t \u200b b")
+    'a \nb'
+    """
+    points = np.frombuffer(text.encode("utf-32-le"), "<u4")
+    points = points[folding_table()[points] != 0]
+    blank = folding_table()[points] == SPACE
+    surplus = np.zeros_like(blank)
+    surplus[2:] = blank[2:] & blank[1:-1] & blank[:-2]
+    return str(points[~surplus].tobytes(), "utf-32-le")
+
+
 def _symbol(character: str) -> int:
     category = unicodedata.category(character)
     if category == "Cf":

@@ -31,7 +31,7 @@ VIEWS = 2
 HEAD, TAIL = 4000, 1000  # symbols read at either end of a text
 OPENING = 128
 
-_LONG = 2500  # bytes past which a text has a second view, made from its last so many
+_LONG = 2500  # bytes past which a text has a second view
 _BIAS = 0.5
 _RUN_VALUE = 0.5
 _CATEGORY_VALUE = 0.5
@@ -110,7 +110,11 @@ def _extract(
         for field in range(len(starts) // rows):
             start, end = starts[field * rows + row], ends[field * rows + row]
             if end - start > (0 if whole else _LONG):
-                length = fold(data, start if whole else end - _LONG, end, table, symbols)
+                # The last bytes are enough for the second view, unless they are mostly blank.
+                for begin in (start if whole else end - _LONG, start):
+                    length = fold(data, begin, end, table, symbols)
+                    if whole or length > TAIL:
+                        break
                 count = _add_text(
                     symbols, length, whole, field, tokens, seen, hashes, values, count
                 )

@@ -1,6 +1,5 @@
 """Reduce a raw RFC 822 message to the texts that a classifier reads."""
 
-import html
 import re
 from email.errors import HeaderParseError
 from email.header import decode_header
@@ -11,21 +10,19 @@ from encodings import normalize_encoding
 from encodings.aliases import aliases
 from typing import NamedTuple
 
-LONGEST_MAIL = 1_000_000  # characters; the rest is not read
+from faust_sketch.schemas.markup import tag_names, visible_text
+
+LONGEST_MAIL = 1_000_000  # characters; of a longer one, half of this is read at either end
 # Past any of these three, the body is read as flat text.
 MOST_PARTS = 100
 _MOST_BOUNDARIES = 2000
 _MOST_PARTS_TIMES_LINES = 500_000  # the parser tries each line against every open boundary
 _MOST_HEADERS = 100
-_LONGEST_HEADER = 1000
+_LONGEST_HEADER = _LONGEST_LINE = 1000
 
 # Verdicts of filters, which a mail gains between being scored and being labelled.
 _VERDICT_HEADERS = ("x-spam", "x-rspamd", "x-bogosity", "x-dspam")
 _CHARSETS = {*aliases.values(), "koi8_u", "cp874"}
-_HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1|\Z)>?", re.I | re.S)
-_BLOCK_TAG = re.compile(r"</?(?:br|p|div|t[dhr]|li|h[1-6r]|title|option)\b[^<>]*>", re.I)
-_TAG = re.compile(r"<[/!?a-zA-Z][^<>]*>")
-_TAG_NAME = re.compile(r"<([a-zA-Z]{1,12})")
 _PARAMETER_CHARSET = re.compile(r"(\*\s*=\s*\"?)[^=';]*'")
 _LINK_HOST = re.compile(r"://(?:[^\s/@<>\"]{0,100}@)?([\w.%-]{1,253})")
 
@@ -61,10 +58,11 @@ def read_mail(raw: str) -> Mail:
     >>> mail.subject, mail.body, mail.structure
     ('café', 'cheap', 'text/html a b pills.example')
     """
+    raw = _ends_of(raw) if len(raw) > LONGEST_MAIL else raw
     try:
-        data = raw[:LONGEST_MAIL].encode("latin-1")
+        data = raw.encode("latin-1")
     except UnicodeEncodeError:
-        data = raw[:LONGEST_MAIL].encode(errors="replace")
+        data = raw.encode(errors="replace")
     lines = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n").lower()
     parts = lines.count(b"\ncontent-type")
     flat = (
@@ -76,6 +74,13 @@ def read_mail(raw: str) -> Mail:
         return _summarise(_parser.parsebytes(data, headersonly=flat))
     except (RecursionError, ValueError, TypeError, LookupError):  # broken MIME is still mail
         return Mail("", "", _decode(data, None), "unreadable")
+
+
+def _ends_of(raw: str) -> str:
+    """Cut out the middle between two lines if it can, which leaves base64 readable."""
+    head, tail = raw[: LONGEST_MAIL // 2], raw[-LONGEST_MAIL // 2 :]
+    head_end = head.rfind("\n", -_LONGEST_LINE) + 1 or len(head)
+    return head[:head_end] + tail[tail.find("\n", 0, _LONGEST_LINE) + 1 :]
 
 
 def _summarise(message: Message) -> Mail:
@@ -93,8 +98,8 @@ def _summarise(message: Message) -> Mail:
         text = _decode(payload if isinstance(payload, bytes) else b"", _charset(part))
         hosts = _LINK_HOST.findall(text)
         if part.get_content_subtype() == "html":
-            structure += _TAG_NAME.findall(text)
-            text = html.unescape(_TAG.sub("", _BLOCK_TAG.sub(" ", _HIDDEN.sub("", text))))
+            structure += tag_names(text)
+            text = visible_text(text)
         structure += hosts
         bodies.append(text)
     return Mail(

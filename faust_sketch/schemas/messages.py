@@ -6,6 +6,7 @@ from typing import Self
 import msgspec
 import numpy as np
 
+from faust_sketch.algorithms.alphabet import without_blanks
 from faust_sketch.algorithms.hashing import hash_bytes
 from faust_sketch.algorithms.learner_state import GOOD, SPAM, UNLABELLED
 from faust_sketch.schemas.classifier import Classifier
@@ -160,5 +161,5 @@ def _clipped(texts: list[str]) -> list[str]:
 
 
 def _ends_of(text: str) -> str:
-    text, half = text.strip(), LONGEST_TEXT // 2
+    text, half = without_blanks(text), LONGEST_TEXT // 2
     return text if len(text) <= LONGEST_TEXT else f"{text[:half]} {text[-half:]}"

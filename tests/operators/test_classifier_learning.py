@@ -214,6 +214,12 @@ def test_padding_in_front_does_not_hide_spam(padding):
     assert trained().score([{"id": 1, "text": f"{padding} {spam}"}])[0]["label"]
 
 
+@pytest.mark.parametrize("blanks", [" " * 3000, " \n" * 20_000, "\u200b" * 20_000], ids=len)
+def test_blanks_behind_spam_do_not_help_the_padding_in_front(blanks):
+    padding, spam = text_of("good", random.Random(0), 2000), text_of("spam", random.Random(1), 200)
+    assert trained().score([{"id": 1, "text": f"{padding} {spam}{blanks}."}])[0]["label"]
+
+
 @pytest.mark.parametrize("rate", [0.01, 0.1])
 def test_it_tracks_a_false_positive_rate(rate):
     room, chance = Mailroom(false_positive_rate=rate, user=None), random.Random(0)

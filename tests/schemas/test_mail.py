@@ -75,8 +75,10 @@ HTML = "Content-Type: text/html\n\nprize "
         HTML + "<p " * 300_000,
         HTML + "<!--<style" * 90_000,
         HTML + "&#" + "1" * 900_000,
+        HTML + "<p hidden>" * 90_000,
+        HTML + "<span display" + " " * 900_000 + ">",
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_mail_built_to_be_slow_is_still_read_quickly(raw):
     start = time.process_time()
@@ -91,3 +93,44 @@ def test_damaged_mail_always_gives_valid_text():
         for _ in range(20):
             damaged[chance.randrange(len(damaged))] = chance.choice(b"\n\r=?;'\"*:-\xff\x00a")
         assert "".join(read_mail(damaged.decode("latin-1"))).encode()
+
+
+PADDING = "minutes of the meeting " * 500
+
+
+@pytest.mark.parametrize(
+    "element",
+    [
+        '<DIV style="color:red; DISPLAY : none"><div>{0}</div>{0}</div>',
+        "<p hidden>{0}</p><td style='visibility:hidden'>{0}</td>",
+        '<span style="font-size:0px">{0}</span><a style="opacity:0">{0}</a>',
+    ],
+)
+def test_only_the_beginning_of_hidden_text_is_read(element):
+    hidden = element.format(PADDING)
+    body = read_mail(f"{HTML}{hidden}ca{hidden}sh {hidden}").body
+    assert body.split() == ["prize", "cash", *PADDING[:200].split()]
+
+
+@pytest.mark.parametrize(
+    "element",
+    [
+        '<img style="display:none"><div>{}</div>',
+        '<div style="display:none">{}',
+        '<td style="font-size:0"><div style="font-size:13px">{}</div></td>',
+        '<span class="hidden-xs" style="opacity:0.9;overflow: hidden;font-size:0.9em">{}</span>',
+    ],
+)
+def test_text_that_may_be_visible_is_all_read(element):
+    assert PADDING in read_mail(HTML + element.format(PADDING)).body
+
+
+@pytest.mark.parametrize("kind", ["plain", "attached"])
+def test_the_end_of_a_huge_mail_is_read(kind):
+    message = EmailMessage()
+    if kind == "plain":
+        message.set_content("filler " * 300_000 + "prize", cte="base64")
+    else:
+        message.add_attachment(bytes(2_000_000), "image", "png")
+        message.add_attachment("prize")
+    assert read_mail(message.as_string()).body.split()[-1:] == ["prize"]
