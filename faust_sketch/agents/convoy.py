@@ -30,7 +30,7 @@ class Convoy:
 
     def __init__(self) -> None:
         self.members: list[Member] = []
-        self.asking: set[AnyTask] = set()  # the tasks that have a request out
+        self.asking: WeakSet[AnyTask] = WeakSet()  # the tasks that have a request out
         self._working: dict[AnyTask, int] = {}  # those with a fetch in hand, and where it ends
         self._deliveries: dict[asyncio.Task[None], Member] = {}
         self._stuck: WeakSet[AnyTask] = WeakSet()  # took nothing of their last records

@@ -28,6 +28,8 @@ class Position(msgspec.Struct, kw_only=True):
     widths: list[tuple[int, int]] = []
     # For each gather partition, the number of the next record to relay to it.
     relayed: list[int] = []
+    # A recent record's offset, timestamp and CRC-32, by which to know the topic again.
+    landmark: tuple[int, int, int] | None = None
 
 
 class Chunk(msgspec.Struct, frozen=True, array_like=True):

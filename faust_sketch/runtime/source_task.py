@@ -4,7 +4,9 @@ import asyncio
 import logging
 import secrets
 import time
+import zlib
 from collections import Counter, defaultdict
+from dataclasses import replace
 
 import msgspec
 
@@ -23,7 +25,7 @@ from faust_sketch.schemas.times import NEVER
 logger = logging.getLogger(__name__)
 
 _MOST_UNSAVED_BYTES = 16_000_000
-_NOTES_EVERY = 30.0
+_NOTES_EVERY = _LANDMARK_EVERY = 30.0
 _SENDERS_PER_STAGE = 1 << 32
 
 
@@ -57,7 +59,7 @@ class SourceTask(Task[SourceStage, SourceProcessor]):
         self._outbox_bytes = self._saved_bytes = 0
         self._outcomes: Counter[str] = Counter()
         self._leading_watermark = NEVER
-        self._notes_at = 0.0
+        self._notes_at = self._landmark_at = 0.0
 
     def _skip_to(self, earliest: int) -> None:
         lost = earliest - self.position.offset
@@ -99,9 +101,19 @@ class SourceTask(Task[SourceStage, SourceProcessor]):
 
     async def open(self) -> None:
         await super().open()
-        if await self._targets() != len(self.position.relayed):
-            with self._explaining():
+        with self._explaining():
+            if await self._targets() != len(self.position.relayed):
                 raise StateError(f"partitions were added to {self.context.topics.relay}")
+            await self._check_landmark()
+
+    async def _check_landmark(self) -> None:
+        """Refuse a topic that was made anew and refilled. A record that is gone proves nothing."""
+        if (stored := self.position.landmark) is None:
+            return
+        fetch = await self.context.broker.fetch_one(self.topic, self.partition, stored[0])
+        if fetch and (found := _landmark(fetch))[0] == stored[0] and found != stored:
+            problem = f"{self.topic} has another record at offset {stored[0]}; was it made anew?"
+            raise StateError(problem)
 
     def _restore(self, parts: dict[str, bytes]) -> None:
         if "outbox" in parts:
@@ -111,6 +123,9 @@ class SourceTask(Task[SourceStage, SourceProcessor]):
         return {} if self._outbox == _Outbox() else {"outbox": _OUTBOX.pack(self._outbox)}
 
     async def _process(self, fetch: Fetch) -> None:
+        if time.monotonic() >= self._landmark_at:
+            self.position.landmark = _landmark(fetch)
+            self._landmark_at = time.monotonic() + _LANDMARK_EVERY
         effects = Effects()
         if not await provide(self.context.broker, self._translator, fetch, self.processor.lookups):
             fetch.cut_at(fetch.start)  # it is fetched again, and meanwhile counts as a backlog
@@ -180,3 +195,9 @@ class SourceTask(Task[SourceStage, SourceProcessor]):
     async def _read_notes(self) -> dict[int, _Note]:
         notes = await self.context.notes(self.changelog.topic)
         return {key: msgspec.json.decode(note, type=_Note) for key, note in notes.items() if note}
+
+
+def _landmark(fetch: Fetch) -> tuple[int, int, int]:
+    offset, record = next(fetch.records())
+    (timestamp,) = replace(fetch, values=fetch.values[:1]).timestamps().tolist()
+    return offset, timestamp, zlib.crc32(record.value or b"")

@@ -8,7 +8,7 @@ from tests.agents.job import COUNT, NEVER_IDLE, PAST, error_line, events
 from tests.clients import produce
 from tests.cluster import Worker
 
-DAMAGED = ["chunk", "version", "sketch_deleted", "merge_deleted", "truncated"]
+DAMAGED = ["chunk", "version", "sketch_deleted", "merge_deleted", "truncated", "refilled"]
 
 
 def distinct(precision):
@@ -93,10 +93,12 @@ def test_a_deleted_merge_changelog_that_the_relay_can_no_longer_rebuild(shared_j
     assert "has lost records" in refusal(shared_job, operator)
 
 
-def test_a_source_topic_that_was_made_anew(shared_job, stopped):
-    operator = stopped("truncated")
+@pytest.mark.parametrize("refilled", [0, 100])
+def test_a_source_topic_that_was_made_anew(shared_job, stopped, refilled):
+    operator = stopped("refilled" if refilled else "truncated")
     shared_job.client.delete(operator.topic)
     shared_job.client.create(operator.topic, 1)
+    operator.send(events(refilled, PAST))
 
     assert "made anew" in refusal(shared_job, operator)
 
