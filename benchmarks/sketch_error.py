@@ -13,11 +13,11 @@ import matplotlib.pyplot as plt
 import numpy as np
 from PIL import Image
 
-from faust_sketch.algorithms.distinct import DistinctBank
-from faust_sketch.algorithms.dumps import DumpKind
-from faust_sketch.algorithms.frequency_sketch import FrequencySketch
-from faust_sketch.algorithms.low_rank import CurSketch, SvdSketch
-from faust_sketch.algorithms.sketches import DistinctSketch, QuantileSketch, TopKSketch
+from faust_sketch.algorithms.sketches.distinct import DistinctBank
+from faust_sketch.algorithms.sketches.dumps import DumpKind
+from faust_sketch.algorithms.sketches.frequency_sketch import FrequencySketch
+from faust_sketch.algorithms.sketches.low_rank import CurSketch, SvdSketch
+from faust_sketch.algorithms.sketches.plain import DistinctSketch, QuantileSketch, TopKSketch
 
 PICTURE = Path(__file__).parents[1] / "docs/sketch-error.png"
 PRECISION, REGISTERS = 12, 4096

@@ -1,12 +1,12 @@
 """The names that `faust_sketch` offers."""
 
 from faust_sketch.agents.plugin import attach
-from faust_sketch.algorithms.accumulators import Accumulator
-from faust_sketch.algorithms.feature_maps import FourierFeatures, TensorSketch
 from faust_sketch.algorithms.freivalds import check_product
-from faust_sketch.algorithms.frequency_sketch import FrequencySketch
-from faust_sketch.algorithms.low_rank import CurSketch, SvdSketch
-from faust_sketch.algorithms.sketches import (
+from faust_sketch.algorithms.learning.feature_maps import FourierFeatures, TensorSketch
+from faust_sketch.algorithms.sketches.accumulators import Accumulator
+from faust_sketch.algorithms.sketches.frequency_sketch import FrequencySketch
+from faust_sketch.algorithms.sketches.low_rank import CurSketch, SvdSketch
+from faust_sketch.algorithms.sketches.plain import (
     DistinctSketch,
     Estimate,
     FrequentItem,

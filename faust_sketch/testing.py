@@ -12,8 +12,8 @@ import pytest
 
 from faust_sketch.agents import embedded
 from faust_sketch.algorithms.arrays import Int64s
-from faust_sketch.algorithms.bank import Bank
-from faust_sketch.algorithms.totals import CountBank, MinBank
+from faust_sketch.algorithms.sketches.bank import Bank
+from faust_sketch.algorithms.sketches.totals import CountBank, MinBank
 from faust_sketch.errors import StateError
 from faust_sketch.schemas.columns import Decoder
 from faust_sketch.schemas.measures import Measure, load_measure

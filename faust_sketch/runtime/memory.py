@@ -31,7 +31,7 @@ def expected_memory(operator: Operator, sampled: Sequence[SourceProcessor] = ())
             basis = "for the model on every worker, and as much again on the learner's"
             return Estimate(Engine(settings).nbytes, basis)
         case Dedupe():
-            from faust_sketch.algorithms.bloom import BloomFilter
+            from faust_sketch.algorithms.matching.bloom import BloomFilter
 
             # One filter fills while the one before it expires.
             keys = 100_000

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-from faust_sketch.algorithms.learner_state import MOST_CLASSES
+from faust_sketch.algorithms.learning.learner_state import MOST_CLASSES
 from faust_sketch.algorithms.texts import as_text
 from faust_sketch.errors import SettingsError
 from faust_sketch.schemas.settings import Duration, Field, Fields, OperatorSettings, Settings, Topic

@@ -8,7 +8,7 @@ import numpy as np
 
 from faust_sketch.algorithms.alphabet import without_blanks
 from faust_sketch.algorithms.hashing import hash_bytes
-from faust_sketch.algorithms.learner_state import GOOD, SPAM, UNLABELLED
+from faust_sketch.algorithms.learning.learner_state import GOOD, SPAM, UNLABELLED
 from faust_sketch.schemas.classifier import Classifier
 from faust_sketch.schemas.columns import Columns, Decoder
 from faust_sketch.schemas.mail import Mail, read_mail

@@ -3,7 +3,7 @@
 import msgspec
 import numpy as np
 
-from faust_sketch.algorithms.feature_maps import LARGEST_VALUE
+from faust_sketch.algorithms.learning.feature_maps import LARGEST_VALUE
 from faust_sketch.schemas.classifier import MOST_DIMENSIONS
 from faust_sketch.schemas.columns import Columns
 

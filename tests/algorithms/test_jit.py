@@ -19,7 +19,7 @@ def offset() -> int:
     return {}
 """
 CALLER = """
-from faust_sketch.algorithms.callee import offset
+from faust_sketch.algorithms.inner.callee import offset
 from faust_sketch.algorithms.jit import kernel
 
 @kernel
@@ -31,13 +31,13 @@ def shifted(number: int) -> int:
 def test_an_edit_to_a_callee_is_never_served_from_the_cache(tmp_path):
     package, cache = tmp_path / "faust_sketch", tmp_path / "cache"
     algorithms = package / "algorithms"
-    algorithms.mkdir(parents=True)
+    (algorithms / "inner").mkdir(parents=True)
     (package / "__init__.py").touch()
     shutil.copy(Path(faust_sketch.__file__).parent / "algorithms" / "jit.py", algorithms)
     (algorithms / "caller.py").write_text(CALLER)
 
     def run(offset):
-        (algorithms / "callee.py").write_text(CALLEE.format(offset))
+        (algorithms / "inner" / "callee.py").write_text(CALLEE.format(offset))
         program = "from faust_sketch.algorithms.caller import shifted; print(shifted(10))"
         environment = os.environ | {"NUMBA_CACHE_DIR": str(cache)}
         command = [sys.executable, "-B", "-c", program]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from faust_sketch import NearDuplicates, replay
-from faust_sketch.algorithms.minhash import SLOTS, sign
+from faust_sketch.algorithms.matching.minhash import SLOTS, sign
 from faust_sketch.algorithms.texts import Texts
 from faust_sketch.errors import SettingsError
 from faust_sketch.operators.base import Effects

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from faust_sketch.algorithms.accumulators import Accumulator
 from faust_sketch.algorithms.framing import Format
-from faust_sketch.algorithms.single import ONLY_SLOT
+from faust_sketch.algorithms.sketches.accumulators import Accumulator
+from faust_sketch.algorithms.sketches.single import ONLY_SLOT
 from faust_sketch.errors import InputError, SettingsError, StateError
 from faust_sketch.schemas.aggregate import Result
 from faust_sketch.schemas.measures import Measure, load_measure

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from faust_sketch.algorithms.accumulators import Accumulator
-from faust_sketch.algorithms.single import ONLY_SLOT
+from faust_sketch.algorithms.sketches.accumulators import Accumulator
+from faust_sketch.algorithms.sketches.single import ONLY_SLOT
 from faust_sketch.errors import InputError, SettingsError
 from faust_sketch.operators.aggregate.carried import Unpacker, as_result, carry
 from faust_sketch.operators.aggregate.results import result_id

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple, Self
 import msgspec
 import numpy as np
 
-from faust_sketch.algorithms import learner_state as state
 from faust_sketch.algorithms.arrays import Bools, Float64s, Int64s
-from faust_sketch.algorithms.features import Features, extract
 from faust_sketch.algorithms.framing import Format
 from faust_sketch.algorithms.hashing import hash_texts
-from faust_sketch.algorithms.learner import score_then_learn
-from faust_sketch.algorithms.losses import LOSSES, SQUARED
+from faust_sketch.algorithms.learning import learner_state as state
+from faust_sketch.algorithms.learning.features import Features, extract
+from faust_sketch.algorithms.learning.learner import score_then_learn
+from faust_sketch.algorithms.learning.losses import LOSSES, SQUARED
 from faust_sketch.algorithms.texts import Texts
 from faust_sketch.errors import SettingsError, StateError
 from faust_sketch.operators.classifier.quality import RECENT_LABELS

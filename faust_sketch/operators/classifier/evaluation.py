@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from faust_sketch.algorithms.arrays import Float64s, Int64s, Uint8s
-from faust_sketch.algorithms.learner_state import SPAM, UNLABELLED
+from faust_sketch.algorithms.learning.learner_state import SPAM, UNLABELLED
 from faust_sketch.operators.base import Effects
 from faust_sketch.operators.classifier.engine import Engine
 from faust_sketch.operators.classifier.quality import Quality, assess, roc_curve

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from faust_sketch.algorithms.arrays import Int64s
-from faust_sketch.algorithms.learner_state import RESET, UNLABELLED
+from faust_sketch.algorithms.learning.learner_state import RESET, UNLABELLED
 from faust_sketch.operators.base import Effects, SourceProcessor
 from faust_sketch.operators.classifier.engine import LESSON
 from faust_sketch.operators.classifier.refs import Ref, parse_ref

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from faust_sketch.algorithms.arrays import Int64s
-from faust_sketch.algorithms.learner_state import SALT, SPAM
+from faust_sketch.algorithms.learning.learner_state import SALT, SPAM
 from faust_sketch.errors import StateError
 from faust_sketch.operators.base import Effects, Follower, GatherProcessor, Gauge, Parts
 from faust_sketch.operators.classifier.engine import LESSON, MODEL, Engine

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import msgspec
 import numpy as np
 
-from faust_sketch.algorithms.learner_state import RESET, UNLABELLED
+from faust_sketch.algorithms.learning.learner_state import RESET, UNLABELLED
 from faust_sketch.errors import InputError
 from faust_sketch.operators.classifier.engine import Engine
 from faust_sketch.operators.classifier.explain import explain

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from faust_sketch.algorithms.arrays import Bools, Float64s
-from faust_sketch.algorithms.learner_state import SPAM
+from faust_sketch.algorithms.learning.learner_state import SPAM
 from faust_sketch.operators.base import Gauge
 
 RECENT_LABELS = 5000

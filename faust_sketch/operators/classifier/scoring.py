@@ -6,7 +6,7 @@ from itertools import repeat
 import msgspec
 import numpy as np
 
-from faust_sketch.algorithms.learner_state import UNLABELLED
+from faust_sketch.algorithms.learning.learner_state import UNLABELLED
 from faust_sketch.operators.base import Effects, Moment, SourceProcessor
 from faust_sketch.operators.classifier.engine import LESSON, Engine, Verdicts
 from faust_sketch.operators.classifier.explain import explain

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from faust_sketch.algorithms.arrays import Bools
-from faust_sketch.algorithms.learner_state import GOOD, PRESUMED_GOOD, UNLABELLED
+from faust_sketch.algorithms.learning.learner_state import GOOD, PRESUMED_GOOD, UNLABELLED
 from faust_sketch.operators.classifier.engine import Engine, Verdicts
 from faust_sketch.schemas.classifier import Classifier
 from faust_sketch.schemas.messages import Lesson, Messages

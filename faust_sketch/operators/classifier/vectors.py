@@ -3,7 +3,7 @@
 import numpy as np
 
 from faust_sketch.algorithms.arrays import Float32Rows, Float64Rows
-from faust_sketch.algorithms.feature_maps import (
+from faust_sketch.algorithms.learning.feature_maps import (
     LARGEST_VALUE,
     FeatureMap,
     FourierFeatures,

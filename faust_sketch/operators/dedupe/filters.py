@@ -13,8 +13,8 @@ import msgspec
 import numpy as np
 
 from faust_sketch.algorithms.arrays import Bools, Int64s, Uint64s
-from faust_sketch.algorithms.bloom import LARGEST_CAPACITY, BloomFilter
 from faust_sketch.algorithms.framing import Format
+from faust_sketch.algorithms.matching.bloom import LARGEST_CAPACITY, BloomFilter
 from faust_sketch.operators.base import Parts
 from faust_sketch.schemas.times import NEVER
 

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from faust_sketch.algorithms.arrays import Int64Rows, Int64s, Scalar, Uint16Rows
 from faust_sketch.algorithms.framing import Format
-from faust_sketch.algorithms.lsh import BandIndex, Search
-from faust_sketch.algorithms.minhash import SLOTS
+from faust_sketch.algorithms.matching.lsh import BandIndex, Search
+from faust_sketch.algorithms.matching.minhash import SLOTS
 from faust_sketch.operators.base import Parts
 from faust_sketch.schemas.times import NEVER
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from faust_sketch.algorithms.framing import Format
 from faust_sketch.algorithms.keys import SEPARATOR, join_keys
-from faust_sketch.algorithms.lsh import Search
-from faust_sketch.algorithms.minhash import SLOTS, sign
+from faust_sketch.algorithms.matching.lsh import Search
+from faust_sketch.algorithms.matching.minhash import SLOTS, sign
 from faust_sketch.operators.base import (
     Effects,
     GatherProcessor,

@@ -4,8 +4,8 @@ from typing import Any, ClassVar
 
 import msgspec
 
-from faust_sketch.algorithms.bank import Bank
-from faust_sketch.algorithms.single import Sketch
+from faust_sketch.algorithms.sketches.bank import Bank
+from faust_sketch.algorithms.sketches.single import Sketch
 from faust_sketch.schemas.columns import Columns
 from faust_sketch.schemas.settings import Field, Settings
 from faust_sketch.schemas.where import Filter, Where

@@ -11,7 +11,12 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from faust_sketch.algorithms.accumulators import Accumulator, AccumulatorBank, Values, describe
+from faust_sketch.algorithms.sketches.accumulators import (
+    Accumulator,
+    AccumulatorBank,
+    Values,
+    describe,
+)
 from faust_sketch.errors import SettingsError
 from faust_sketch.schemas.columns import Columns
 from faust_sketch.schemas.measures.base import Measure

@@ -6,19 +6,19 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from faust_sketch.algorithms.distinct import DistinctBank
-from faust_sketch.algorithms.sketches import DistinctSketch, TopKSketch
+from faust_sketch.algorithms.sketches.distinct import DistinctBank
+from faust_sketch.algorithms.sketches.plain import DistinctSketch, TopKSketch
+from faust_sketch.algorithms.sketches.top_k import TopKBank, default_capacity
+from faust_sketch.algorithms.sketches.weighted import Units, Weighted
 from faust_sketch.algorithms.texts import Texts
-from faust_sketch.algorithms.top_k import TopKBank, default_capacity
-from faust_sketch.algorithms.weighted import Units, Weighted
 from faust_sketch.errors import SettingsError
 from faust_sketch.schemas.columns import Columns
 from faust_sketch.schemas.measures.base import LONGEST_VALUE, Measure
 from faust_sketch.schemas.settings import Field
 
 if TYPE_CHECKING:
-    from faust_sketch.algorithms.frequency import FrequencyBank
-    from faust_sketch.algorithms.frequency_sketch import FrequencySketch
+    from faust_sketch.algorithms.sketches.frequency import FrequencyBank
+    from faust_sketch.algorithms.sketches.frequency_sketch import FrequencySketch
 
 
 class Distinct(Measure, frozen=True, kw_only=True):
@@ -118,12 +118,12 @@ class Frequency(_Weighable, frozen=True, kw_only=True):
 
     def bank(self) -> "FrequencyBank":
         # Imported on demand, since a worker compiles every kernel that has been imported.
-        from faust_sketch.algorithms.frequency import FrequencyBank
+        from faust_sketch.algorithms.sketches.frequency import FrequencyBank
 
         return FrequencyBank(self.watch, *self._arguments)
 
     def sketch(self) -> "FrequencySketch":
-        from faust_sketch.algorithms.frequency_sketch import FrequencySketch
+        from faust_sketch.algorithms.sketches.frequency_sketch import FrequencySketch
 
         return FrequencySketch(*self._arguments)
 

@@ -7,9 +7,9 @@ import numpy as np
 from msgspec import Meta
 
 from faust_sketch.algorithms.arrays import Bools, Float64s
-from faust_sketch.algorithms.quantiles import QuantileBank
-from faust_sketch.algorithms.sketches import QuantileSketch
-from faust_sketch.algorithms.totals import CountBank, MaxBank, MeanBank, MinBank, SumBank
+from faust_sketch.algorithms.sketches.plain import QuantileSketch
+from faust_sketch.algorithms.sketches.quantiles import QuantileBank
+from faust_sketch.algorithms.sketches.totals import CountBank, MaxBank, MeanBank, MinBank, SumBank
 from faust_sketch.schemas.columns import Columns
 from faust_sketch.schemas.measures.base import Measure
 from faust_sketch.schemas.settings import Field

@@ -6,10 +6,10 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from faust_sketch.algorithms.accumulators import AccumulatorBank, Values
 from faust_sketch.algorithms.arrays import Float64Rows
-from faust_sketch.algorithms.cur import as_events
-from faust_sketch.algorithms.low_rank import (
+from faust_sketch.algorithms.sketches.accumulators import AccumulatorBank, Values
+from faust_sketch.algorithms.sketches.cur import as_events
+from faust_sketch.algorithms.sketches.low_rank import (
     LARGEST_ENTRY,
     MOST_DIMENSIONS,
     CurSketch,

@@ -1,0 +1,1 @@
+"""The classifier's features and its online learner."""

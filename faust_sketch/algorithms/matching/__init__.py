@@ -1,0 +1,1 @@
+"""Find what was seen before, exactly or nearly."""

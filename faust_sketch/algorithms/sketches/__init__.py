@@ -1,0 +1,1 @@
+"""What windows measure: banks of mergeable sketches, and their plain classes."""
