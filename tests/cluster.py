@@ -141,7 +141,7 @@ class Worker:
         """Wait for as long as this worker lives."""
 
         def check():
-            assert self.process.poll() is None, self.log
+            assert self.process.poll() is None, f"exit status {self.process.poll()}\n{self.log}"
             return condition()
 
         return wait_for(check, seconds, lambda: self.log)

@@ -14,6 +14,7 @@ from faust_sketch.agents.credentials import read_credentials
 from faust_sketch.agents.internals import client_options
 from faust_sketch.agents.kafka import Kafka
 from faust_sketch.agents.plugin import Plugin
+from faust_sketch.errors import SketchError
 from faust_sketch.schemas.pipeline import Pipeline
 
 SESSION_SECONDS = 10
@@ -36,16 +37,23 @@ async def run_worker(
 
     def end(error: BaseException | None = None) -> None:
         if not ended.done():
-            ended.set_exception(error) if error else ended.set_result(None)
+            if error is None:
+                ended.set_result(None)
+            else:
+                ended.set_exception(error if isinstance(error, SketchError) else _unexpected(error))
 
     async def live() -> None:
-        await app.start()
-        # Collections would walk all of Faust and numba each time that many results are made.
-        gc.freeze()
-        gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
-        await (beside(plugin) if beside else app.wait_until_stopped())
-        if app.crash_reason:
-            raise app.crash_reason
+        try:
+            await app.start()
+            # Collections would walk all of Faust and numba each time that many results are made.
+            gc.freeze()
+            gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+            await (beside(plugin) if beside else app.wait_until_stopped())
+            if app.crash_reason or not beside:
+                raise app.crash_reason or RuntimeError("Faust has stopped by itself")
+        except (Exception, asyncio.CancelledError) as error:
+            end(error)
+        end()
 
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, end)
@@ -53,13 +61,19 @@ async def run_worker(
         app = _make_app(pipeline.name, broker, session_seconds, unused_datadir)
         plugin = Plugin(app, pipeline, host, port, on_failure=end)
         living = asyncio.create_task(live())
-        living.add_done_callback(lambda _: end(None if living.cancelled() else living.exception()))
         try:
             await ended
         finally:
             living.cancel()
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(app.stop(), _STOP_SECONDS)
+
+
+def _unexpected(error: BaseException) -> Exception:
+    """Wrap an error, since a cancellation or a broken pipe would end the process in silence."""
+    wrapped = RuntimeError("the worker has failed")
+    wrapped.__cause__ = error
+    return wrapped
 
 
 @contextlib.asynccontextmanager

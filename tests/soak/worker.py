@@ -1,5 +1,6 @@
 """`faust-sketch`, rigged by the variable RIG to freeze at a claim or to lack a safeguard."""
 
+import faulthandler
 import os
 import signal
 
@@ -43,6 +44,7 @@ def resume_from_committed_offsets():
 
 
 if __name__ == "__main__":
+    faulthandler.enable()
     rig = os.environ.get("RIG", "").split()
     if "freeze-before-claim" in rig or "freeze-after-claim" in rig:
         freeze_at_first_claim(after="freeze-after-claim" in rig)
