@@ -97,7 +97,9 @@ def test_it_shows_the_whole_pipeline_and_follows_it(site, visit):
     expect(card(page, "hits", "users").locator(".figure")).to_contain_text(
         re.compile(r"\d+ to \d+")
     )
-    assert card(page, "hits", "users").locator(".band").bounding_box()["height"] > 1
+    # Found and measured in one step, since each refresh replaces all that is inside a card.
+    band_height = "card => card.querySelector('.band').getBoundingClientRect().height"
+    assert card(page, "hits", "users").evaluate(band_height) > 1
     expect(card(page, "hits", "size").locator(".figure")).to_contain_text(["p50", "p99"])
     expect(card(page, "hits", "pages").locator(".amount")).to_have_text(["200"] * 3)
     expect(card(page, "spam", "Spam rate")).to_contain_text("25%of 40 messages")
