@@ -5,6 +5,7 @@ from collections.abc import Callable
 from faust_sketch.agents.services import Services
 from faust_sketch.operators.base import GatherStage
 from faust_sketch.runtime.following import Following
+from faust_sketch.runtime.task import explaining
 from faust_sketch.runtime.topics import TopicNames
 
 
@@ -17,7 +18,7 @@ async def follow(
     # Such as a model that was imported before any worker started.
     backlog = await services.kafka.offset(topics.relay, 0, "latest")
     while True:
-        with services.context(topics).explaining(changelog, 0):
+        with explaining(topics.operator.name, changelog, 0):
             await following.read_on()
         if following.is_up_to_date and following.relay_offset >= backlog:
             on_up_to_date()

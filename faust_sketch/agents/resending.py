@@ -20,7 +20,7 @@ from faust_sketch.errors import BrokerError, InputError
 from faust_sketch.operators.base import SourceStage
 from faust_sketch.runtime.broker import Record
 from faust_sketch.runtime.changelog import Changelog, FencedError
-from faust_sketch.runtime.letters import Letter, Place, read_all, read_letters
+from faust_sketch.runtime.dead_letters import Letter, Place, read_all, read_letters
 from faust_sketch.runtime.needs import resend_rights, resent_need, topic_needs
 from faust_sketch.runtime.task import explaining, processor_parts
 from faust_sketch.runtime.topics import TopicNames
@@ -56,8 +56,8 @@ class Plan:
     def hold(self, letter: Letter, reason: str, detail: str = "") -> None:
         """Leave a record where it is."""
         self.held[reason] += 1
-        place = "{} partition {} offset {}".format(*letter.place)
-        self.examples.setdefault(reason, f"{place}: {detail}" if detail else place)
+        example = f"{letter.place}: {detail}" if detail else str(letter.place)
+        self.examples.setdefault(reason, example)
 
 
 class Resender:
@@ -129,8 +129,7 @@ class Resender:
                 found[name] = Candidate(letter, record, obstacle=obstacle)
             found[name].verdicts.add((letter.operator, letter.origin))
         if unknown := set(corrections or ()) - {each.letter.place for each in found.values()}:
-            place = "{} partition {} offset {}".format(*min(unknown))
-            raise InputError(f"{place} is not in the dead letters; remove its correction")
+            raise InputError(f"{min(unknown)} is not in the dead letters; remove its correction")
         return list(found.values())
 
     async def _screen(

@@ -3,15 +3,11 @@
 import sys
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from faust_sketch.cli.options import optional_broker_option, pipeline_argument, set_up_logging
+from faust_sketch.cli.options import on_kafka, optional_broker_option, pipeline_argument
 from faust_sketch.cli.terminal import printable
-
-if TYPE_CHECKING:
-    from faust_sketch.agents.checks.findings import Finding
 
 _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 
@@ -25,31 +21,27 @@ def check(pipeline: Path, broker: str | None) -> None:
     With --broker it checks rights, topics and stored state, and tries the operators on recent
     records. The exit status is 1 if there is a problem.
     """
-    import asyncio
-
     from faust_sketch.agents.checks import check_cluster, check_memory
     from faust_sketch.agents.checks.findings import Finding
-    from faust_sketch.agents.worker import connect
+    from faust_sketch.agents.kafka import Kafka
     from faust_sketch.runtime.topics import pipeline_topics
     from faust_sketch.schemas.pipeline import read_pipeline
 
     operators = pipeline_topics(read_pipeline(pipeline))
     levels: Counter[str] = Counter()
 
-    def show(finding: "Finding") -> None:
+    def show(finding: Finding) -> None:
         levels[finding.level] += 1
         level = click.style(f"{finding.level:8}", fg=_COLOURS[finding.level])
         click.echo(f"{level} {printable(finding.text)}")
 
-    async def check_broker(address: str) -> None:
-        async with connect(address) as kafka:
-            async for finding in check_cluster(kafka, operators):
-                show(finding)
+    async def show_cluster(kafka: Kafka) -> None:
+        async for finding in check_cluster(kafka, operators):
+            show(finding)
 
-    set_up_logging()
     show(Finding("ok", f"{pipeline} is valid, with {len(operators)} operator(s)"))
     if broker:
-        asyncio.run(check_broker(broker))
+        on_kafka(broker, show_cluster)
     else:
         for topics in operators:
             for finding in check_memory(topics.operator):

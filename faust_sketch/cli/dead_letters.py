@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
-from faust_sketch.cli.options import broker_option, pipeline_argument, set_up_logging
+from faust_sketch.cli.options import broker_option, on_kafka, pipeline_argument
 from faust_sketch.cli.terminal import printable, say
 from faust_sketch.errors import InputError, SettingsError
 
 if TYPE_CHECKING:
-    from faust_sketch.runtime.letters import Letter, Place
+    from faust_sketch.runtime.dead_letters import Letter, Place
     from faust_sketch.runtime.topics import TopicNames
 
 _CAVEAT = (
@@ -37,32 +37,28 @@ def dead_letters() -> None:
 @click.option("--json", "as_json", is_flag=True, help="JSON Lines, with each key and value.")
 def list_(pipeline: Path, broker: str, operator: str | None, as_json: bool) -> None:
     """List each dead letter once, with its reason."""
-    import asyncio
-
+    from faust_sketch.agents.kafka import Kafka
     from faust_sketch.agents.resending import sent_before
     from faust_sketch.agents.survey import require_rights, widths_of
-    from faust_sketch.agents.worker import connect
-    from faust_sketch.runtime.letters import read_letters
+    from faust_sketch.runtime.dead_letters import read_letters
     from faust_sketch.runtime.needs import Right
 
     names = _operators(pipeline, operator)[0]
     tally: Counter[str] = Counter()
 
-    async def show() -> None:
-        async with connect(broker) as kafka:
-            await require_rights(kafka, [Right("Read", "topic", names.dead_letters)])
-            found = await widths_of(kafka, [names.dead_letters, names.resent])
-            if names.dead_letters not in found:
-                return
-            sent = await sent_before(kafka, names.resent) if names.resent in found else ()
-            async for letter in read_letters(kafka, names.dead_letters):
-                if operator in (None, letter.operator):
-                    was_sent = letter.name in sent
-                    tally.update([letter.outcome, *["resent"] * was_sent])
-                    click.echo(printable((_json if as_json else _text)(letter, was_sent)))
+    async def show(kafka: Kafka) -> None:
+        await require_rights(kafka, [Right("Read", "topic", names.dead_letters)])
+        found = await widths_of(kafka, [names.dead_letters, names.resent])
+        if names.dead_letters not in found:
+            return
+        sent = await sent_before(kafka, names.resent) if names.resent in found else ()
+        async for letter in read_letters(kafka, names.dead_letters):
+            if operator in (None, letter.operator):
+                was_sent = letter.name in sent
+                tally.update([letter.outcome, *["resent"] * was_sent])
+                click.echo(printable((_json if as_json else _text)(letter, was_sent)))
 
-    set_up_logging()
-    asyncio.run(show())
+    on_kafka(broker, show)
     say(
         f"{tally['rejected']} rejected, of which {tally['resent']} sent again; {tally['late']} late"
     )
@@ -92,34 +88,22 @@ def resend(
     A record is held back unless every operator on its topic rejected it and would take it now. The
     exit status is 1 if any is held back.
     """
-    import asyncio
-
-    from faust_sketch.agents.resending import SENT_BEFORE, Plan, Resender
-    from faust_sketch.agents.worker import connect
+    from faust_sketch.agents.resending import SENT_BEFORE, Resender
 
     operators = _operators(pipeline, operator)
     corrections = _read_corrections(corrected) if corrected else None
 
-    async def make_plan() -> Plan:
-        async with connect(broker) as kafka:
-            return await Resender(kafka, operators).plan(operator, corrections)
-
-    async def send() -> int:
-        async with connect(broker) as kafka:
-            return await Resender(kafka, operators).send(plan)
-
-    set_up_logging()
-    plan = asyncio.run(make_plan())
+    plan = on_kafka(broker, lambda kafka: Resender(kafka, operators).plan(operator, corrections))
     for reason, count in plan.held.items():
         say(f"{count} held back: {reason} (such as {plan.examples[reason]})")
     for topic, count in Counter(each.letter.topic for each in plan.ready).items():
         say(f"{count} can be sent to {topic}")
     if plan.ready:
         say(_CAVEAT)
-    goes_ahead = (
-        plan.ready and not dry_run and (yes or click.confirm("Send?", abort=True, err=True))
-    )
-    say(f"{asyncio.run(send()) if goes_ahead else 0} sent")
+    sent = 0
+    if plan.ready and not dry_run and (yes or click.confirm("Send?", abort=True, err=True)):
+        sent = on_kafka(broker, lambda kafka: Resender(kafka, operators).send(plan))
+    say(f"{sent} sent")
     if plan.held.keys() - {SENT_BEFORE}:
         sys.exit(1)
 
@@ -136,8 +120,7 @@ def _operators(path: Path, operator: str | None) -> list["TopicNames"]:
 
 
 def _text(letter: "Letter", was_sent: bool) -> str:
-    place = "{} partition {} offset {}".format(*letter.place)
-    return f"{letter.operator}: {place}: {letter.reason}{' (sent again)' * was_sent}"
+    return f"{letter.operator}: {letter.place}: {letter.reason}{' (sent again)' * was_sent}"
 
 
 def _json(letter: "Letter", was_sent: bool) -> str:
@@ -155,6 +138,7 @@ def _read_corrections(file: BinaryIO) -> dict["Place", bytes]:
     import msgspec
 
     from faust_sketch.operators.base import LARGEST_OUTPUT
+    from faust_sketch.runtime.dead_letters import Place
 
     class Line(msgspec.Struct):
         topic: str
@@ -177,6 +161,6 @@ def _read_corrections(file: BinaryIO) -> dict["Place", bytes]:
         value = value.encode() if isinstance(value, str) else value
         if len(value) > LARGEST_OUTPUT:
             raise InputError(f"{where}: the value is over {LARGEST_OUTPUT} bytes; shorten it")
-        if corrections.setdefault((line.topic, line.partition, line.offset), value) != value:
+        if corrections.setdefault(Place(line.topic, line.partition, line.offset), value) != value:
             raise InputError(f"{where}: an earlier line gives that record another value; keep one")
     return corrections

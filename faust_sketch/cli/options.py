@@ -2,10 +2,17 @@
 
 import logging
 import re
+from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 import click
+
+if TYPE_CHECKING:
+    from faust_sketch.agents.kafka import Kafka
+
+Outcome = TypeVar("Outcome")
 
 _ADDRESS = r"\s*(?:[\w.-]+|\[[0-9a-fA-F:]+\]):([1-9]\d{0,4})\s*"
 
@@ -49,3 +56,17 @@ def set_up_logging(level: int = logging.INFO, libraries: int = logging.CRITICAL)
     logging.getLogger("faust_sketch").setLevel(level)
     for name in ("aiokafka", "faust", "mode"):
         logging.getLogger(name).setLevel(libraries)
+
+
+def on_kafka(broker: str, action: Callable[["Kafka"], Awaitable[Outcome]]) -> Outcome:
+    """Connect, do one thing, and disconnect."""
+    import asyncio
+
+    from faust_sketch.agents.worker import connect
+
+    async def connected() -> Outcome:
+        async with connect(broker) as kafka:
+            return await action(kafka)
+
+    set_up_logging()
+    return asyncio.run(connected())

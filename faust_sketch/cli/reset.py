@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from faust_sketch.cli.options import broker_option, pipeline_argument, set_up_logging
+from faust_sketch.cli.options import broker_option, on_kafka, pipeline_argument
 
 
 @click.command()
@@ -14,10 +14,7 @@ from faust_sketch.cli.options import broker_option, pipeline_argument, set_up_lo
 @click.option("--yes", is_flag=True, help="Do not ask.")
 def reset(pipeline: Path, operator: str, broker: str, yes: bool) -> None:
     """Delete one operator's state, so that it begins again from its `start`."""
-    import asyncio
-
     from faust_sketch.agents.admin import Admin
-    from faust_sketch.agents.worker import connect
     from faust_sketch.operators.build import build_operator
     from faust_sketch.runtime.topics import TopicNames
     from faust_sketch.schemas.pipeline import read_pipeline
@@ -25,12 +22,7 @@ def reset(pipeline: Path, operator: str, broker: str, yes: bool) -> None:
     settings = read_pipeline(pipeline)
     topics = TopicNames(settings.name, build_operator(settings, operator))
 
-    async def delete() -> None:
-        async with connect(broker) as kafka:
-            await Admin(kafka).reset(topics)
-
     if not yes:
         click.confirm(f"Delete {', '.join(topics.state)}?", abort=True, err=True)
-    set_up_logging()
-    asyncio.run(delete())
+    on_kafka(broker, lambda kafka: Admin(kafka).reset(topics))
     click.echo(f"{operator} has no state now.", err=True)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from faust_sketch.cli.files import ReadingProgress, file_options
-from faust_sketch.cli.options import broker_option, set_up_logging
+from faust_sketch.cli.options import broker_option, on_kafka
 from faust_sketch.cli.terminal import say
 from faust_sketch.errors import InputError
 
@@ -42,8 +42,8 @@ def send(
     """
     import asyncio
 
+    from faust_sketch.agents.kafka import Kafka
     from faust_sketch.agents.sender import Sender
-    from faust_sketch.agents.worker import connect
     from faust_sketch.runtime.files import RowFile
     from faust_sketch.runtime.files.records import check_key, to_records
     from faust_sketch.runtime.tally import Tally
@@ -57,11 +57,11 @@ def send(
     if key and first:
         check_key(first[0], key)
 
-    async def send_all(progress: ReadingProgress) -> None:
-        async with connect(broker) as kafka:
-            sender = await Sender.open(kafka, topic, partitions)
-            if partitions not in (None, sender.partitions):
-                say(f"{topic} exists already, and keeps its {sender.partitions} partition(s)")
+    async def send_all(kafka: Kafka) -> None:
+        sender = await Sender.open(kafka, topic, partitions)
+        if partitions not in (None, sender.partitions):
+            say(f"{topic} exists already, and keeps its {sender.partitions} partition(s)")
+        with ReadingProgress([source]) as progress:
             for rows in chain(first, batches):
                 keyed, unkeyed, rejected = to_records(rows, key)
                 await asyncio.gather(kafka.publish(topic, keyed), sender.send(unkeyed))
@@ -69,10 +69,8 @@ def send(
                 tally.reject(source.name, rejected, rows.place)
                 progress.update()
 
-    set_up_logging()
     try:
-        with ReadingProgress([source]) as progress:
-            asyncio.run(send_all(progress))
+        on_kafka(broker, send_all)
     except InputError as error:
         raise InputError(f"{error} ({tally.processed} rows before it were sent)") from None
     say(*tally.first_rejected, f"{topic}: {tally.processed} sent, {tally.rejected} rejected")

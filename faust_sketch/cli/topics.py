@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from faust_sketch.cli.options import optional_broker_option, pipeline_argument, set_up_logging
+from faust_sketch.cli.options import on_kafka, optional_broker_option, pipeline_argument
 
 if TYPE_CHECKING:
     from faust_sketch.runtime.needs import Right, TopicNeed
@@ -46,7 +46,10 @@ def topics(
     # A stage may read one of these, and then its changelog has to match.
     widths = {topic: 1 for each in operators for topic in each.operator.side_topics}
     if broker:
-        widths |= _look_up(broker, [*inputs, *widths, *(each.relay for each in operators)])
+        from faust_sketch.agents.survey import widths_of
+
+        names = [*inputs, *widths, *(each.relay for each in operators)]
+        widths |= on_kafka(broker, lambda kafka: widths_of(kafka, names))
     for given in sorted(partitions, key=lambda text: "=" in text):
         match = re.fullmatch(r"(?:(.+)=)?([1-9]\d{0,4})", given)
         if not match or match[1] not in (None, *inputs):
@@ -61,20 +64,6 @@ def topics(
         listed.append(needs.resent_need(operators[0]))
         rights = list(dict.fromkeys(rights + needs.resend_rights(operators)))
     click.echo("\n".join({"text": _text, "json": _json, "shell": _shell}[form](listed, rights)))
-
-
-def _look_up(broker: str, names: list[str]) -> dict[str, int]:
-    import asyncio
-
-    from faust_sketch.agents.survey import widths_of
-    from faust_sketch.agents.worker import connect
-
-    async def ask() -> dict[str, int]:
-        async with connect(broker) as kafka:
-            return await widths_of(kafka, names)
-
-    set_up_logging()
-    return asyncio.run(ask())
 
 
 def _text(needs: list["TopicNeed"], rights: list["Right"]) -> Iterator[str]:

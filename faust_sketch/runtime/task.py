@@ -42,10 +42,6 @@ class Context:
     notes: Callable[[str], Awaitable[dict[int, str]]]
     registry: Registry | None = None
 
-    def explaining(self, changelog: str, partition: int) -> contextlib.AbstractContextManager[None]:
-        """Give a `StateError` its place and its remedy."""
-        return explaining(self.operator.name, changelog, partition)
-
 
 @contextlib.contextmanager
 def explaining(operator: str, changelog: str, partition: int) -> Iterator[None]:
@@ -193,7 +189,7 @@ class Task(ABC, Generic[StageType, ProcessorType]):
             self.context.metrics.results.labels(operator.name).inc(len(results))
 
     def _explaining(self) -> contextlib.AbstractContextManager[None]:
-        return self.context.explaining(self.changelog.topic, self.partition)
+        return explaining(self.context.operator.name, self.changelog.topic, self.partition)
 
     def _is_full(self) -> bool:
         """Whether so much is unsaved that a checkpoint should not wait."""

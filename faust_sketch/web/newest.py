@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 import msgspec
 
 from faust_sketch.runtime.broker import Fetch, Record
-from faust_sketch.runtime.letters import Letter, parse_letter
+from faust_sketch.runtime.dead_letters import Letter, parse_letter
 from faust_sketch.schemas.times import NEVER
 from faust_sketch.web.tail import Tail
 

@@ -7,7 +7,13 @@ import signal
 
 import click
 
-from faust_sketch.cli.options import broker_option, check_broker, port_option, set_up_logging
+from faust_sketch.cli.options import (
+    broker_option,
+    check_broker,
+    on_kafka,
+    port_option,
+    set_up_logging,
+)
 from faust_sketch.cli.terminal import say
 
 _STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
@@ -54,21 +60,17 @@ def demo(seconds: float | None, broker: str | None, port: int) -> None:
 def traffic(broker: str, seconds: float | None) -> None:
     """Send the demo's generated web traffic and mail, for workers that run elsewhere."""
     _leave_at_once_on_signals()
-    import asyncio
-
-    from faust_sketch.agents.worker import connect
+    from faust_sketch.agents.kafka import Kafka
     from faust_sketch.cli.demo.source import Traffic
 
-    async def send() -> None:
-        async with connect(broker) as kafka:
-            source = Traffic(kafka)
-            await source.open()
-            say(f"Sending to {', '.join(source.topics)}.")
-            await source.flow(seconds)
-            say(source.summary())
+    async def send(kafka: Kafka) -> None:
+        source = Traffic(kafka)
+        await source.open()
+        say(f"Sending to {', '.join(source.topics)}.")
+        await source.flow(seconds)
+        say(source.summary())
 
-    set_up_logging()
-    asyncio.run(send())
+    on_kafka(broker, send)
 
 
 def _leave_at_once_on_signals() -> None:
