@@ -19,6 +19,8 @@ async def export_model(kafka: Kafka, pipeline: str, operator: ClassifierOperator
     following = Following(operator.gather, kafka, changelog)
     while not following.is_up_to_date:
         await following.read_on()
+    if not following.has_state:
+        raise StateError(f"{operator.name} has no model yet; run a worker first")
     return operator.export_model()
 
 

@@ -1,23 +1,14 @@
 """`faust-sketch model export` and `faust-sketch model import`."""
 
-from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, TypeVar
+from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
-from faust_sketch.cli.options import (
-    broker_option,
-    operator_option,
-    pipeline_argument,
-    set_up_logging,
-)
+from faust_sketch.cli.options import broker_option, on_kafka, operator_option, pipeline_argument
 
 if TYPE_CHECKING:
-    from faust_sketch.agents.kafka import Kafka
     from faust_sketch.operators.classifier import ClassifierOperator
-
-Outcome = TypeVar("Outcome")
 
 
 @click.group()
@@ -34,7 +25,10 @@ def export(pipeline: Path, file: BinaryIO, broker: str, operator: str | None) ->
     """Save the model that the workers score with."""
     from faust_sketch.agents.models import export_model
 
-    file.write(_on_classifier(pipeline, operator, broker, export_model))
+    name, classifier = _classifier(pipeline, operator)
+    # Apart from the write: touching `file` replaces it, even if the command then fails.
+    saved = on_kafka(broker, lambda kafka: export_model(kafka, name, classifier))
+    file.write(saved)
 
 
 @model.command("import")
@@ -44,32 +38,18 @@ def export(pipeline: Path, file: BinaryIO, broker: str, operator: str | None) ->
 @operator_option
 def import_(pipeline: Path, file: BinaryIO, broker: str, operator: str | None) -> None:
     """Replace the model, to start a pipeline trained or to roll one back."""
-    from functools import partial
-
     from faust_sketch.agents.models import import_model
 
-    _on_classifier(pipeline, operator, broker, partial(import_model, model=file.read()))
+    name, classifier = _classifier(pipeline, operator)
+    saved = file.read()
+    on_kafka(broker, lambda kafka: import_model(kafka, name, classifier, saved))
     click.echo("Imported. Workers take it up within seconds, or when they start.", err=True)
 
 
-def _on_classifier(
-    path: Path,
-    name: str | None,
-    broker: str,
-    action: Callable[["Kafka", str, "ClassifierOperator"], Awaitable[Outcome]],
-) -> Outcome:
-    import asyncio
-
-    from faust_sketch.agents.worker import connect
+def _classifier(path: Path, operator: str | None) -> tuple[str, "ClassifierOperator"]:
+    """Give the pipeline's name, and the classifier that is meant."""
     from faust_sketch.operators.classifier import ClassifierOperator
     from faust_sketch.schemas.pipeline import read_pipeline
 
     pipeline = read_pipeline(path)
-    operator = ClassifierOperator(pipeline.name, *pipeline.classifier(name))
-
-    async def connected() -> Outcome:
-        async with connect(broker) as kafka:
-            return await action(kafka, pipeline.name, operator)
-
-    set_up_logging()
-    return asyncio.run(connected())
+    return pipeline.name, ClassifierOperator(pipeline.name, *pipeline.classifier(operator))

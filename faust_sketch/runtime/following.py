@@ -28,6 +28,11 @@ class Following:
         self.relay_offset = 0  # how far the gather stage had read, in the state last followed
         self._start_over()
 
+    @property
+    def has_state(self) -> bool:
+        """Whether the follower has taken in a checkpoint."""
+        return self._applied is not None
+
     async def read_on(self) -> None:
         """Fetch once, and move the follower on if there is nothing more."""
         broker, changelog = self._broker, self._changelog
