@@ -65,8 +65,8 @@ def evaluate(
 
     topic, file = topic_and_file(file)
     name, settings = read_pipeline(pipeline).classifier(operator, topic)
-    source = RowFile(file, options, settings.fields, settings)
-    census, tally = Census(settings.fields), Tally()
+    fields = [*settings.fields, *settings.filter.fields]
+    source, census, tally = RowFile(file, options, fields, settings), Census(fields), Tally()
 
     def on_read(rows: "Rows", rejected: dict[int, str]) -> None:
         census.look_at(rows)
