@@ -1,10 +1,12 @@
 """The names that `faust_sketch` offers."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from faust_sketch.agents.plugin import attach
 from faust_sketch.algorithms.freivalds import check_product
 from faust_sketch.algorithms.learning.feature_maps import FourierFeatures, TensorSketch
 from faust_sketch.algorithms.sketches.accumulators import Accumulator
-from faust_sketch.algorithms.sketches.frequency_sketch import FrequencySketch
 from faust_sketch.algorithms.sketches.low_rank import CurSketch, SvdSketch
 from faust_sketch.algorithms.sketches.plain import (
     DistinctSketch,
@@ -16,7 +18,6 @@ from faust_sketch.algorithms.sketches.plain import (
 from faust_sketch.errors import SketchError
 from faust_sketch.operators.aggregate.carried import sketch_of
 from faust_sketch.operators.aggregate.rollup import merge
-from faust_sketch.operators.classifier import Model
 from faust_sketch.runtime.replay import replay
 from faust_sketch.schemas.aggregate import Aggregate
 from faust_sketch.schemas.classifier import Classifier, Kernel
@@ -36,6 +37,16 @@ from faust_sketch.schemas.measures import (
 from faust_sketch.schemas.pipeline import read_pipeline
 from faust_sketch.schemas.remembering import Dedupe, NearDuplicates
 from faust_sketch.schemas.verify_product import VerifyProduct
+
+if TYPE_CHECKING:
+    from faust_sketch.algorithms.sketches.frequency_sketch import FrequencySketch
+    from faust_sketch.operators.classifier import Model
+
+# A worker compiles every kernel that has been imported, and only these two need theirs.
+_ON_DEMAND = {
+    "FrequencySketch": "faust_sketch.algorithms.sketches.frequency_sketch",
+    "Model": "faust_sketch.operators.classifier",
+}
 
 __all__ = [
     "Accumulator",
@@ -75,3 +86,9 @@ __all__ = [
     "replay",
     "sketch_of",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _ON_DEMAND:
+        raise AttributeError(f"module 'faust_sketch' has no attribute {name!r}")
+    return getattr(importlib.import_module(_ON_DEMAND[name]), name)

@@ -20,12 +20,10 @@ from faust_sketch.algorithms.jit import compile_kernels
 from faust_sketch.errors import SettingsError
 from faust_sketch.metrics import OUTCOMES, Metrics
 from faust_sketch.operators.base import Gauge
-from faust_sketch.operators.classifier import ClassifierOperator
 from faust_sketch.runtime.needs import worker_rights
 from faust_sketch.runtime.topics import TopicNames, pipeline_topics
 from faust_sketch.schemas.pipeline import Pipeline, check_pipeline
 from faust_sketch.schemas.settings import OperatorSettings
-from faust_sketch.web.scoring import score_route
 from faust_sketch.web.server import WebServer
 
 logger = logging.getLogger(__name__)
@@ -77,9 +75,6 @@ class Plugin(faust.Service):
         ]
         for runner in self._runners:
             CheckpointTable(app, runner, self._hand_over)
-            operator = runner.topics.operator
-            if isinstance(operator, ClassifierOperator) and runner.stage is operator.sources[0]:
-                self.web.routes.append(score_route(operator, self._store, runner.may_read.is_set))
         self._queries = Queries(app, self._services, self._runners)
         self.web.routes += self._queries.routes(self._topics)
         app.on_partitions_revoked.connect(self._hand_over)
@@ -137,9 +132,6 @@ class Plugin(faust.Service):
         await asyncio.gather(*(runner.pause() for runner in self._runners))
         if any(runner.tasks for runner in self._runners):
             await self._upkeep.commit_if_quick()
-
-    async def _store(self, topic: str, value: bytes) -> tuple[int, int]:
-        return await self._services.kafka.store(topic, value)
 
     def _gauges(self) -> Iterator[Gauge]:
         is_ready = self.is_ready()

@@ -9,12 +9,11 @@ from faust_sketch.agents.connection import Connection, persist
 from faust_sketch.agents.internals import client_options
 from faust_sketch.agents.services import Services
 from faust_sketch.agents.stage import StageRunner
-from faust_sketch.operators.classifier import ClassifierOperator
 from faust_sketch.runtime.topics import TopicNames
 from faust_sketch.schemas.aggregate import Aggregate
+from faust_sketch.schemas.classifier import Classifier
 from faust_sketch.web.aggregates import AggregateQueries
 from faust_sketch.web.answers import Refusal
-from faust_sketch.web.classifiers import ClassifierQueries
 from faust_sketch.web.overview import Overview
 from faust_sketch.web.watch import Watch
 
@@ -30,7 +29,7 @@ class _QueryConnection(Connection):
 
 
 class Queries:
-    """The routes of `/api` that only read. They cost nothing until one is asked."""
+    """The routes of `/api`. They cost nothing until one is asked."""
 
     def __init__(self, app: faust.App, services: Services, runners: list[StageRunner]) -> None:
         self._app, self._services, self._runners = app, services, runners
@@ -45,8 +44,22 @@ class Queries:
                 yield from AggregateQueries(topics.pipeline, name, settings, self.watch).routes()
         for runner in self._runners:
             operator = runner.topics.operator
-            if isinstance(operator, ClassifierOperator) and runner.stage is operator.sources[0]:
-                yield from ClassifierQueries(operator, runner.may_read.is_set, self.watch).routes()
+            if isinstance(operator.settings, Classifier) and runner.stage is operator.sources[0]:
+                yield from self._classifier_routes(runner)
+
+    def _classifier_routes(self, scorer: StageRunner) -> Iterator[web.RouteDef]:
+        # Imported on demand, since a worker compiles every kernel that has been imported.
+        from faust_sketch.operators.classifier import ClassifierOperator
+        from faust_sketch.web.classifiers import ClassifierQueries
+        from faust_sketch.web.scoring import score_route
+
+        operator, has_model = scorer.topics.operator, scorer.may_read.is_set
+        assert isinstance(operator, ClassifierOperator)
+        yield from ClassifierQueries(operator, has_model, self.watch).routes()
+        yield score_route(operator, self._store, has_model)
+
+    async def _store(self, topic: str, value: bytes) -> tuple[int, int]:
+        return await self._services.kafka.store(topic, value)
 
     def _connect(self) -> _QueryConnection:
         # Asking for a topic before it is declared could have the broker create it wrongly.

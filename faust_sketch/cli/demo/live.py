@@ -14,6 +14,7 @@ from faust_sketch.cli.demo.board import Board
 from faust_sketch.cli.demo.display import show
 from faust_sketch.cli.demo.source import PIPELINE, SPAM, TRAFFIC, Traffic
 from faust_sketch.cli.terminal import say
+from faust_sketch.operators.build import build_operators
 
 _POLL_SECONDS = 0.25
 
@@ -33,6 +34,7 @@ class _CompilerNotice(event.Listener):  # type: ignore[misc]
 def load_kernels() -> None:
     """Load the kernels, explaining the wait if they are not in the cache yet."""
     with event.install_listener("numba:compile", _CompilerNotice()):
+        build_operators(PIPELINE)  # which imports their kernels
         compile_kernels()
 
 
