@@ -1,15 +1,17 @@
 """Produce and consume as users do, with a client that shares no code with the worker's."""
 
+import contextlib
 import json
 
 from confluent_kafka import (
     OFFSET_BEGINNING,
     Consumer,
     ConsumerGroupTopicPartitions,
+    KafkaException,
     Producer,
     TopicPartition,
 )
-from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
+from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic, OffsetSpec
 
 from tests.cluster import wait_for
 
@@ -23,11 +25,20 @@ class Client:
     def create(self, topic, partitions, **config):
         settings = {key.replace("_", "."): str(value) for key, value in config.items()}
         self.admin.create_topics([NewTopic(topic, partitions, config=settings)])[topic].result()
-        wait_for(lambda: self.partitions(topic) == partitions)
+        self._wait_until_served(topic, partitions)
 
     def grow(self, topic, partitions):
         self.admin.create_partitions([NewPartitions(topic, partitions)])[topic].result()
-        wait_for(lambda: self.partitions(topic) == partitions)
+        self._wait_until_served(topic, partitions)
+
+    def _wait_until_served(self, topic, partitions):
+        """A broker lists a partition before it leads it, and a refused batch can be overtaken."""
+
+        def is_served():
+            with contextlib.suppress(KafkaException):
+                return self.partitions(topic) == partitions and self.ends(topic)
+
+        wait_for(is_served)
 
     def delete(self, topic):
         self.admin.delete_topics([topic])[topic].result()
@@ -42,6 +53,13 @@ class Client:
     def partitions(self, topic):
         found = self.admin.list_topics(timeout=30).topics.get(topic)
         return len(found.partitions) if found else 0
+
+    def ends(self, topic):
+        """The next offset of each partition."""
+        latest = OffsetSpec.latest()
+        places = {TopicPartition(topic, number): latest for number in range(self.partitions(topic))}
+        found = self.admin.list_offsets(places, request_timeout=30)
+        return {place.partition: end.result().offset for place, end in found.items()}
 
     def committed(self, group, topic):
         """A group's offsets by partition, as a lag monitor reads them."""

@@ -22,8 +22,16 @@ ROOT = Path(__file__).parents[1]
 BROKER_VARIABLE = "FAUST_SKETCH_TEST_BROKER"
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
+def free_port(wanted=0):
+    """Leave a port in TIME_WAIT: a server can take it, but for a minute nobody gets it by chance.
+
+    A child needs seconds before it listens, and meanwhile other tests ask for ports too.
+    """
+    with (
+        socket.create_server(("127.0.0.1", wanted)) as server,
+        socket.create_connection(server.getsockname()),
+    ):
+        server.accept()[0].close()  # the side that closes first is the one that waits
         return server.getsockname()[1]
 
 
@@ -47,6 +55,7 @@ class Kafka:
         self._folder = tempfile.TemporaryDirectory()
         self._log = Path(self._folder.name, "broker.log")
         self.logs = Path(self._folder.name, "logs")
+        Path(self._folder.name, "controller-port").write_text(str(free_port()))
         port = free_port()
         self.address = f"127.0.0.1:{port}"
         self._command = [ROOT / "scripts/kafka", "--port", str(port), "--data", self._folder.name]
@@ -99,8 +108,10 @@ class Worker:
 
     def __init__(self, command, port, **options):
         self.port = port
+        self.headers = {}
         self._log = tempfile.NamedTemporaryFile("w+")  # noqa: SIM115
-        self.process = subprocess.Popen(command, stdout=self._log, stderr=self._log, **options)
+        options.setdefault("stdout", self._log)
+        self.process = subprocess.Popen(command, stderr=self._log, **options)
 
     @classmethod
     def run(cls, pipeline, broker, module="faust_sketch", **options):
@@ -122,7 +133,8 @@ class Worker:
     def get(self, path, port=None):
         with contextlib.suppress(OSError):
             url = f"http://127.0.0.1:{port or self.port}{path}"
-            with urllib.request.urlopen(url, timeout=10) as response:
+            request = urllib.request.Request(url, headers=self.headers)
+            with urllib.request.urlopen(request, timeout=60) as response:
                 return response.read().decode()
         return ""
 

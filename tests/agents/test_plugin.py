@@ -1,5 +1,6 @@
 """The plugin inside a user's own app, under Faust's own command."""
 
+import contextlib
 import json
 import os
 import sys
@@ -12,13 +13,19 @@ import pytest
 import faust_sketch
 from tests.agents.job import HOUR
 from tests.clients import produce
-from tests.cluster import ROOT, Worker, free_port
+from tests.cluster import ROOT, Worker, free_port, wait_for
 
 CLICKS = [("ann", "/a"), ("bob", "/a"), ("ann", "/a"), ("ann", "/b")]
 
 
+def free_pair():
+    """Faust's port, if the plugin's, which is 1000 above it, is free too."""
+    with contextlib.suppress(OSError, OverflowError):
+        return free_port(free_port() + 1000) - 1000
+
+
 def launch(job, broker):
-    port = free_port()
+    port = wait_for(free_pair)
     environment = {
         "APP_NAME": job.name,
         "FAUST_SKETCH_BROKER": broker,
