@@ -105,8 +105,13 @@ def site(broker, tmp_path_factory):
 def test_sums_are_right_after_a_worker_has_joined(site):
     values, expect = site.prometheus.values, site.job.expect
     expect(lambda: values("count(count by (instance) (faust_sketch_result))"), [2])
-    assert values("max(count without (instance) (faust_sketch_result))") == [1]
-    assert values("max(count without (instance) (faust_sketch_lag_records))") == [1]
+
+    def most_owners(metric):
+        """Of any one series, at a moment when both workers' last scrapes have succeeded."""
+        return values(f"max(count without (instance) ({metric})) and on () sum(up) == 2")
+
+    expect(lambda: most_owners("faust_sketch_result"), [1])
+    expect(lambda: most_owners("faust_sketch_lag_records"), [1])
     expect(lambda: values('sum(faust_sketch_records_total{operator="hits"})'), [site.sent])
 
 
@@ -157,4 +162,5 @@ def test_prometheus_does_not_share_its_answers_with_other_sites(site):
 def test_sums_are_right_after_a_worker_has_left(site):
     site.second.stop()
     add_window(site, 2)
-    assert site.prometheus.values('faust_sketch_result{measure="n"}') == [USERS - 2] * len(GROUPS)
+    counts = 'faust_sketch_result{measure="n"}'
+    site.job.expect(lambda: site.prometheus.values(counts), [USERS - 2] * len(GROUPS))

@@ -10,6 +10,7 @@ from faust_sketch import Model, read_pipeline
 from tests.clients import Client
 from tests.cluster import Worker
 from tests.mailroom import mail, rings
+from tests.web.shop import post_until_kept
 
 PIPELINE = """
 name = "{name}"
@@ -66,7 +67,7 @@ def test_a_worker_gives_the_classes_and_scores_of_a_plain_model(site):
     found = {row["id"]: (row["score"], row["label"], row["ready"]) for row in scored.rows()}
     assert found == {row["id"]: model.score(row) for row in probe}
 
-    ref = post(worker, "ring", probe[0])["ref"]
+    ref = post_until_kept(worker, "ring", probe[0])["ref"]
     client.send(settings.labels, [{"ref": ref, "label": "outer"}])
     model.learn(probe[0] | {"label": "outer"})
     worker.wait_for(lambda: post(worker, "ring", probe[0])["score"] == model.score(probe[0]).score)
@@ -77,4 +78,4 @@ def test_reports_of_spam_alone_make_it_ready_when_mail_is_only_posted(site):
     settings, good = pipeline.operators["spam"], iter(mail(5000, 1, ["good"]))
     client.send(settings.labels, mail(20, 2, ["spam"]))
     worker.wait_for(lambda: post(worker, "spam", next(good))["ready"])
-    assert not client.tail(settings.output).rows()
+    assert set(client.ends(settings.output).values()) == {0}

@@ -6,7 +6,7 @@ import pytest
 
 from tests.agents.job import COUNT, NEVER_IDLE, PAST, error_line, events
 from tests.clients import produce
-from tests.cluster import Worker
+from tests.cluster import Worker, wait_for
 
 DAMAGED = ["chunk", "version", "sketch_deleted", "merge_deleted", "truncated", "refilled"]
 
@@ -36,9 +36,8 @@ def stopped(shared_job):
 
 
 def live_records(job, topic):
-    tail, end = job.tail(topic), job.client.committed(job.name, topic)[0]
-    while len(tail.messages()) < end:
-        pass
+    tail, end = job.tail(topic), job.client.ends(topic)[0]
+    wait_for(lambda: any(message.offset() == end - 1 for message in tail.messages()))
     newest = {message.key(): message.value() for message in tail.messages()}
     return {key: value for key, value in newest.items() if value}
 

@@ -13,6 +13,7 @@ import pytest
 from faust_sketch import Model
 from tests.clients import Client
 from tests.cluster import Worker
+from tests.web.shop import post_until_kept
 
 PIPELINE = """
 name = "{name}"
@@ -38,9 +39,9 @@ def command(*arguments):
     return subprocess.run(words, capture_output=True, text=True, check=False)
 
 
-def post(worker, body, query=""):
+def post(worker, body):
     data = body if isinstance(body, bytes) else json.dumps(body).encode()
-    url = f"http://127.0.0.1:{worker.port}/api/spam/score{query}"
+    url = f"http://127.0.0.1:{worker.port}/api/spam/score"
     try:
         with urllib.request.urlopen(url, data, timeout=60) as response:
             return response.status, json.load(response)
@@ -95,15 +96,15 @@ def test_mail_from_the_topic_is_labelled_by_its_ref(site):
 
 def test_mail_scored_over_http_is_labelled_by_its_ref(site):
     message = mail(2001, True, user="u1")
-    status, prediction = post(site.worker, message, "?explain=true")
-    assert (status, prediction["label"]) == (200, True)
+    prediction = post_until_kept(site.worker, "spam", message, explain="true")
+    assert prediction["label"] is True
     assert prediction["explanation"]["global"]
     label(site, prediction, "ham")
     assert post(site.worker, message)[1]["label"] is False
 
 
 def test_a_ref_of_another_user_or_of_deleted_mail_is_a_dead_letter(site):
-    theirs = post(site.worker, mail(2003, True, user="u2"))[1]["ref"]
+    theirs = post_until_kept(site.worker, "spam", mail(2003, True, user="u2"))["ref"]
     deleted = next(row for row in site.scored.rows() if row["id"] == "m-1000")["ref"]
     site.client.delete_before(f"{site.name}.mail", 0, 1)
     labels = [{"ref": theirs, "user": "u3", "label": 0}, {"ref": deleted, "user": "u0", "label": 1}]
@@ -125,7 +126,7 @@ def test_a_bad_request_is_told_why_and_mail_too_large_to_keep_has_no_ref(site):
 
 def test_a_model_is_exported_and_rolled_back(site):
     message = mail(2005, True, user="u4")
-    label(site, post(site.worker, message)[1], "ham")
+    label(site, post_until_kept(site.worker, "spam", message), "ham")
     exported = site.folder / "live.model"
     assert not command(
         "model", "export", site.pipeline, exported, "--broker", site.broker

@@ -16,7 +16,8 @@ ONE_BATCH = {"linger_ms": 60_000}  # until the flush
 
 def is_compacted(client, topic):
     with closing(client.tail(topic)) as tail:
-        return wait_for(tail.take)[1].offset() > 1
+        wait_for(lambda: len(tail.messages()) > 1)
+        return tail.messages()[1].offset() > 1
 
 
 @pytest.fixture(scope="module")

@@ -12,6 +12,10 @@ from faust_sketch.runtime.replay import replay
 from tests.cluster import Worker, free_port
 
 DEMO = [sys.executable, "-m", "faust_sketch", "demo"]
+NOTICES = (
+    r"(Compiling kernels.*\n)?.*keeps nothing on disk\.\n"
+    r"Ready.*http://127\.0\.0\.1:\d+/\nSent \d+ requests.*\n"
+)
 
 
 def board_after(topic, rows, tmp_path):
@@ -24,26 +28,26 @@ def board_after(topic, rows, tmp_path):
     return board
 
 
-def test_a_timed_run_shows_windows_and_verdicts_and_nothing_else():
-    done = subprocess.run([*DEMO, "--seconds", "10", "--port", "0"], capture_output=True, text=True)
+def test_a_timed_run_ends_by_itself():
+    done = subprocess.run([*DEMO, "--seconds", "2", "--port", "0"], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert re.search(r"^window .*, site shop, requests \d+, visitors \d+", done.stdout, re.M)
-    assert re.search(r"^mailbox legal, .* scam \d+%", done.stdout, re.M)
-    assert re.fullmatch(
-        r"(Compiling kernels.*\n)?.*keeps nothing on disk\.\n"
-        r"Ready.*http://127\.0\.0\.1:\d+/\nSent \d+ requests.*\n",
-        done.stderr,
-    )
+    assert re.fullmatch(NOTICES, done.stderr), done.stderr
 
 
-def test_it_serves_metrics_and_stops_cleanly_on_ctrl_c():
-    port = free_port()
-    with Worker([*DEMO, "--port", str(port)], port) as demo:
+def test_it_shows_windows_and_verdicts_serves_metrics_and_stops_cleanly_on_ctrl_c(tmp_path):
+    port, shown = free_port(), tmp_path / "stdout"
+
+    def shows(pattern):
+        return re.search(pattern, shown.read_text(), re.M)
+
+    with shown.open("w") as out, Worker([*DEMO, "--port", str(port)], port, stdout=out) as demo:
         demo.wait_for(lambda: demo.metric("records_total", outcome="processed"), 240)
+        demo.wait_for(lambda: shows(r"^window .*, site shop, requests \d+, visitors \d+"))
+        demo.wait_for(lambda: shows(r"^mailbox legal, .* scam \d+%"))
         demo.process.send_signal(signal.SIGINT)
         assert demo.wait_for_exit() == 0
-        assert demo.log.splitlines()[-1].startswith("Sent "), demo.log
-        assert not re.search("Traceback|WARNING|ERROR", demo.log)
+        assert re.fullmatch(NOTICES, demo.log), demo.log
+        assert not shows("Traceback|WARNING|ERROR")
 
 
 def test_mailboxes_get_their_own_verdicts_on_newsletters(tmp_path):

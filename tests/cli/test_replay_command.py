@@ -1,3 +1,4 @@
+import contextlib
 import gzip
 import json
 import os
@@ -90,11 +91,15 @@ def test_a_terminal_gets_progress_and_no_control_characters_from_the_data(tmp_pa
     (tmp_path / "\x1b]0;.jsonl").write_text(json.dumps({"time": 1, "site": site}) + "\noops\n")
     screen, terminal = pty.openpty()
     command = [*COMMAND, "replay", "p.toml", "\x1b]0;.jsonl"]
-    subprocess.run(command, stdout=terminal, stderr=terminal, env=os.environ | {"TERM": "xterm"})
-    os.set_blocking(screen, False)
-    with open(screen, "rb") as output:  # noqa: PTH123
-        shown = output.read().decode()
-    os.close(terminal)
+    env, written = os.environ | {"TERM": "xterm"}, b""
+    # Read as it comes: a slow run redraws its progress until the terminal's buffer is full.
+    with subprocess.Popen(command, stdout=terminal, stderr=terminal, env=env):
+        os.close(terminal)
+        with contextlib.suppress(OSError):  # how Linux ends a terminal's output
+            while more := os.read(screen, 65_536):
+                written += more
+    os.close(screen)
+    shown = written.decode()
     assert "Reading" in shown
     assert json.dumps(site) in shown
     assert "line 2" in shown

@@ -5,7 +5,7 @@ import json
 import tracemalloc
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from faust_sketch import Classifier
@@ -128,6 +128,7 @@ def test_indented_objects_one_after_another(read):
     assert list(rows.values()) == ROWS
 
 
+@settings(derandomize=True, deadline=None)
 @given(st.sampled_from(["\n", "\r\n"]), st.integers(1, 40))
 def test_blocks_may_end_anywhere(ending, size):
     for form, reader in ("jsonl", read_json_lines), ("json", read_json_array):

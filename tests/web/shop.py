@@ -77,6 +77,16 @@ def get(worker, path, body=None, **parameters):
     return content
 
 
+def post_until_kept(worker, operator, message, **parameters):
+    """Give a prediction with a ref. One has none if Kafka took over a second to store its mail."""
+
+    def kept():
+        prediction = get(worker, f"{operator}/score", message, **parameters)
+        return prediction["ref"] and prediction
+
+    return worker.wait_for(kept)
+
+
 def final_counts(worker):
     results = get(worker, "hits/windows")["results"]
     return [result["measures"]["n"]["value"] for result in results if result["final"]]

@@ -1,5 +1,6 @@
 """The live page in Chromium, against two workers: one open to this machine, one with a token."""
 
+import base64
 import http.server
 import os
 import re
@@ -41,9 +42,11 @@ def site(browser, broker, tmp_path_factory):
         hits.send([*shop.visits(0), *shop.visits(1), {"t": MARKUP}])
         env = os.environ | {"FAUST_SKETCH_TOKEN": TOKEN}
         guarded = job.enter_context(Worker.run(job.write(), broker, env=env))
+        login = base64.b64encode(f"anyone:{TOKEN}".encode()).decode()
+        guarded.headers = {"Authorization": f"Basic {login}"}
         worker = job.start()
         guarded.wait_until_ready()
-        shop.teach(job, spam, [worker])
+        shop.teach(job, spam, [worker, guarded])  # either may be the one that scores the mail
         spam.send(shop.mail(40))
         job.expect(lambda: shop.final_counts(worker), [USERS] * len(GROUPS) * 2)
         yield SimpleNamespace(job=job, hits=hits, worker=worker, guarded=guarded)
@@ -207,7 +210,7 @@ def test_another_site_can_neither_read_nor_write(site, browser, other_port, whic
         page.evaluate("base => { location = base }", base)  # a link does lead to the page
         expect(page.get_by_role("status")).to_have_text("Live")
 
-    shop.get(site.worker, "spam/score", {"id": which, "text": "hello"})
+    shop.post_until_kept(site.worker, "spam", {"id": which, "text": "hello"})
     posted = site.job.tail(f"{site.job.name}.spam.posted")
     site.job.wait_for(lambda: any(row["id"] == which for row in posted.rows()))
     assert "forged" not in [row["id"] for row in posted.rows()]

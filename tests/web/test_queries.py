@@ -133,9 +133,10 @@ def test_rejects_and_lag_cover_all_partitions(site):
     for worker in site.workers:
         sent = USERS * len(GROUPS) * MINUTES + len(BAD)
         site.job.expect(lambda: lag(worker), (0, sent))  # noqa: B023
-        rejects = get(worker, "rejects", last=1)
-        assert rejects["counts"] == [{"operator": "hits", "outcome": "rejected", "count": 2}]
-        assert [each["topic"] for each in rejects["latest"]] == [site.hits.topic]
+        counts = [{"operator": "hits", "outcome": "rejected", "count": 2}]
+        site.job.expect(lambda: get(worker, "rejects", last=1)["counts"], counts)  # noqa: B023
+        latest = get(worker, "rejects", last=1)["latest"]
+        assert [each["topic"] for each in latest] == [site.hits.topic]
 
 
 def test_every_worker_describes_the_model_and_a_trial_leaves_no_trace(site):
@@ -152,6 +153,6 @@ def test_every_worker_describes_the_model_and_a_trial_leaves_no_trace(site):
         assert (model["version"], verdicts["scored"], verdicts["flagged"]) == (200, 40, 10)
         assert model["auc"] == sum(each.metric("model_auc") for each in site.workers) > 0.9
     assert [worker.metric("flagged_ratio") for worker in site.workers] == flagged_before
-    stored = get(site.one, "spam/score", {"id": "kept", "text": "hello"})
+    shop.post_until_kept(site.one, "spam", {"id": "kept", "text": "hello"})
     posted = job.tail(f"{job.name}.spam.posted")
-    job.expect(lambda: [row.get("id") for row in posted.rows()], [stored["id"]])
+    job.expect(lambda: {row.get("id") for row in posted.rows()}, {"kept"})
