@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from faust_sketch.algorithms.arrays import Bytes, Int32s, Int64s, Uint8s, Uint64s, grown
+from faust_sketch.algorithms.bits import copy_items, same_bytes
 from faust_sketch.algorithms.hashing import hash_span, mix
-from faust_sketch.algorithms.jit import kernel, subkernel
+from faust_sketch.algorithms.jit import kernel
 from faust_sketch.algorithms.texts import Texts
 
 SEPARATOR = b"\xff"  # never occurs in UTF-8
@@ -115,7 +116,7 @@ def _look_up(
             if (
                 hashes[slot] == code
                 and known_panes[slot] == panes[row]
-                and _same(known_keys, bounds[slot], bounds[slot + 1], data, start, end)
+                and same_bytes(known_keys, bounds[slot], bounds[slot + 1], data, start, end)
             ):
                 break
             place = (place + 1) & mask
@@ -123,7 +124,7 @@ def _look_up(
             table[place] = size
             hashes[size], known_panes[size] = code, panes[row]
             bounds[size + 1] = bounds[size] + end - start
-            _copy(data, start, end, known_keys, bounds[size])
+            copy_items(data, start, known_keys, bounds[size], end - start)
             size += 1
         slots[row] = table[place]
     return size
@@ -142,22 +143,4 @@ def _fill_table(table: Int32s, hashes: Uint64s) -> None:
 @kernel
 def _copy_spans(data: Bytes, starts: Int64s, ends: Int64s, target: Uint8s, places: Int64s) -> None:
     for row in range(len(starts)):
-        _copy(data, starts[row], ends[row], target, places[row])
-
-
-@subkernel
-def _copy(data: Bytes, start: int, end: int, target: Uint8s, place: int) -> None:
-    for index in range(end - start):
-        target[place + index] = data[start + index]
-
-
-@subkernel
-def _same(
-    known: Uint8s, known_start: int, known_end: int, data: Bytes, start: int, end: int
-) -> bool:
-    if known_end - known_start != end - start:
-        return False
-    difference = 0
-    for index in range(end - start):
-        difference |= known[known_start + index] ^ data[start + index]
-    return difference == 0
+        copy_items(data, starts[row], target, places[row], ends[row] - starts[row])

@@ -1,18 +1,16 @@
 """Values as text, held in one buffer so that a kernel can read a whole column."""
 
-import contextlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
-import msgspec
 import numpy as np
 
 from faust_sketch.algorithms.arrays import Bytes, Int64s, Uint8s
 from faust_sketch.algorithms.jit import kernel
+from faust_sketch.algorithms.packed import INTEGER, TEXT, Packed
 from faust_sketch.errors import InputError
 
-_pack = msgspec.msgpack.Encoder().encode
 _LONGEST_INTEGER = 20
 
 
@@ -58,17 +56,30 @@ class Texts:
                 return cls._of_integers(values.astype(np.int64).ravel())
             values = values.ravel().tolist()
         listed = values if isinstance(values, list) else list(values)
-        starts, ends = np.empty(len(listed), np.int64), np.empty(len(listed), np.int64)
-        with contextlib.suppress(TypeError, OverflowError):
-            if listed and type(listed[0]) is int and set(map(type, listed)) == {int}:
-                return cls._of_integers(np.fromiter(listed, np.int64, len(listed)))
-            # MessagePack is the quickest way to get the UTF-8 of many strings, with their lengths.
-            data = np.frombuffer(_pack(listed), np.uint8)
-            if _find_strings(data, starts, ends):
-                return cls(data, starts, ends)
-        data = np.frombuffer(_pack(list(map(as_text, listed))), np.uint8)
-        _find_strings(data, starts, ends)
-        return cls(data, starts, ends)
+        try:
+            column = Packed.of(listed)
+        except TypeError:  # such as numpy's own numbers
+            column = Packed.of(list(map(as_text, listed)))
+        return cls.of_packed(column)
+
+    @classmethod
+    def of_packed(cls, column: Packed) -> Self:
+        """Make a column that shares the buffer, if all the values are texts or null."""
+        texts, kinds = cls(column.data, column.words, column.ends), column.kinds
+        if kinds.max(initial=TEXT) == TEXT:
+            return texts
+        if len(rows := np.flatnonzero(kinds == INTEGER)):
+            texts = texts._patched(rows, cls._of_integers(column.words[rows]))
+        if len(rows := np.flatnonzero(kinds > INTEGER)):
+            texts = texts._patched(rows, cls.of(map(as_text, column.take(rows).tolist())))
+        return texts
+
+    def _patched(self, rows: Int64s, others: Self) -> Self:
+        if len(rows) == len(self):
+            return others
+        starts, ends = self.starts.copy(), self.ends.copy()
+        starts[rows], ends[rows] = others.starts + len(self.data), others.ends + len(self.data)
+        return type(self)(np.concatenate([self.data, others.data]), starts, ends)
 
     @classmethod
     def _of_integers(cls, integers: Int64s) -> Self:
@@ -99,28 +110,6 @@ class Texts:
     def tolist(self) -> list[str]:
         """Decode every row."""
         return [row.decode() for row in self.tobytes()]
-
-
-@kernel
-def _find_strings(packed: Bytes, starts: Int64s, ends: Int64s) -> bool:
-    """Locate the items of a MessagePack array. False if one is neither a string nor nil."""
-    position = 1 if len(starts) < 16 else 3 if len(starts) < 65536 else 5
-    for row in range(len(starts)):
-        tag = int(packed[position])
-        position += 1
-        length = 0
-        if 0xA0 <= tag <= 0xBF:
-            length = tag - 0xA0
-        elif 0xD9 <= tag <= 0xDB:
-            for _ in range(1 << (tag - 0xD9)):
-                length = length * 256 + int(packed[position])
-                position += 1
-        elif tag != 0xC0:
-            return False
-        starts[row] = position
-        position += length
-        ends[row] = position
-    return True
 
 
 @kernel

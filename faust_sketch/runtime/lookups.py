@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 from faust_sketch.runtime.broker import Broker, Fetch
 from faust_sketch.runtime.translator import Translator
-from faust_sketch.schemas.envelope import Envelope
+from faust_sketch.schemas.parcel import Envelope
 
 _MOST_BYTES = 32_000_000
 

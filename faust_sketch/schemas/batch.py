@@ -9,8 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from faust_sketch.algorithms.arrays import Int64s
-from faust_sketch.schemas.envelope import Envelope
-from faust_sketch.schemas.parcel import Parcel
+from faust_sketch.schemas.parcel import Envelope, Parcel
 
 # Turns a value in the wire format into JSON with no I/O, or raises `InputError`.
 Translate = Callable[[bytes], bytes]

@@ -1,25 +1,24 @@
 """Decode a batch of records into columns, setting bad rows aside with a reason."""
 
-import contextlib
 import copy
-import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from datetime import UTC, tzinfo
-from operator import attrgetter
+from functools import reduce
 from typing import Any, Self
 
 import numpy as np
 
 from faust_sketch.algorithms.arrays import Bools, Float64s, Int64s
+from faust_sketch.algorithms.packed import FLOAT, INTEGER, LIST, NULL, TEXT, Packed
 from faust_sketch.algorithms.texts import Texts
-from faust_sketch.errors import InputError
 from faust_sketch.schemas.batch import Batch
-from faust_sketch.schemas.envelope import Envelope, is_in_envelope, reach, read_envelopes
-from faust_sketch.schemas.rows import Decoded, attribute, decode_rows
-from faust_sketch.schemas.times import NEVER, TimeUnit, from_epoch, from_iso
+from faust_sketch.schemas.envelope import is_in_envelope, read_envelopes
+from faust_sketch.schemas.numbers import floats_of, with_numerals
+from faust_sketch.schemas.parcel import Envelope
+from faust_sketch.schemas.rows import Decoded, decode_rows
+from faust_sketch.schemas.times import NEVER, TimeUnit, from_epoch, from_isos
 from faust_sketch.schemas.where import Filter
 
-_NUMBER = re.compile(r"\s*[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?\s*", re.ASCII)
 _SHOWN_LENGTH = 60
 
 
@@ -27,18 +26,18 @@ class Columns:
     """The fields of a batch. Reading a field adds the rows where it is unusable to `problems`."""
 
     def __init__(self, decoded: Decoded, envelopes: Callable[[], list[Envelope]] | None) -> None:
-        self._rows, self._undecoded = decoded
+        self._decoded = decoded
         self._envelopes = envelopes
         self._blank: list[int] = []
-        self.problems = dict(self._undecoded)
+        self.problems = dict(decoded.problems)
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return self._decoded.size
 
     @property
     def decoded(self) -> Bools:
         """Mask the rows that are objects at all."""
-        return self._without(self._undecoded)
+        return self._without(self._decoded.problems)
 
     @property
     def kept(self) -> Bools:
@@ -65,74 +64,68 @@ class Columns:
     def refuse(self, field: str, rows: Iterable[int], problem: str) -> None:
         """Set rows aside because of a field. A row keeps its first reason."""
         if refused := [int(row) for row in rows if row not in self.problems]:
-            values = self.values(field)
-            for row in refused:
-                self.problems.setdefault(row, f"field {field!r} {problem}{_shown(values[row])}")
+            values = self._column(field).take(np.array(refused)).tolist()
+            for row, value in zip(refused, values, strict=True):
+                self.problems.setdefault(row, f"field {field!r} {problem}{_shown(value)}")
 
     def values(self, field: str) -> list[Any]:
         """Read a field as JSON gave it, with `None` where it is missing."""
-        values = self._in_value(field)
-        if self._envelopes and is_in_envelope(field):
-            outer, unreadable = read_envelopes(field, self._envelopes())
-            for row in unreadable:
-                self.problems.setdefault(row, f"field {field!r} needs a key that is a JSON object")
-            # A record that came from a file or over HTTP has them among its fields.
-            values = _first_of(outer, values)
-        for row in self._blank:
-            values[row] = None
-        return values
+        return self._column(field).tolist()
+
+    def missing(self, field: str) -> Bools:
+        """Mask the rows in which a field is absent or null."""
+        return np.asarray(self._column(field).kinds == NULL)
 
     def present(self, field: str) -> Bools:
-        """Mask the rows that have a value in a field."""
-        return np.array([value not in (None, "") for value in self.values(field)], np.bool_)
+        """Mask the rows that have a value in a field, other than the empty text."""
+        column = self._column(field)
+        return np.asarray((column.kinds > TEXT) | (column.words < column.ends))
 
     def texts(self, field: str, longest: int | None = None) -> Texts:
         """Read a field as text of at most `longest` bytes."""
-        values = self.values(field)
-        try:
-            texts = Texts.of(values)
-        except InputError:
-            nested = [row for row, value in enumerate(values) if isinstance(value, list | dict)]
+        column = self._column(field)
+        if len(nested := np.flatnonzero(column.kinds >= LIST)):
             self.refuse(field, nested, "is not a single value")
-            for row in nested:
-                values[row] = None
-            texts = Texts.of(values)
+            column = column.without(nested)
+        texts = Texts.of_packed(column)
         if longest is not None:
             self.refuse(field, np.flatnonzero(texts.lengths > longest), f"is over {longest} bytes")
         return texts
 
     def numbers(self, field: str) -> Float64s:
         """Read a field as numbers, with NaN for no value. Numerals and booleans count."""
-        numbers = np.full(len(self), np.nan)
-        for kind, rows, values in _by_type(self.values(field)):
-            if kind in (int, float, bool):
-                numbers[rows] = _floats(values)
-            elif kind is not type(None):
-                self.refuse(field, rows, "is not a number")
-        return numbers
+        column = with_numerals(self._column(field))
+        kinds = column.kinds
+        self.refuse(field, np.flatnonzero((kinds == TEXT) | (kinds >= LIST)), "is not a number")
+        return floats_of(column)
 
     def times(self, field: str, unit: TimeUnit | None = None, zone: tzinfo = UTC) -> Int64s:
         """Read a field that every row must have as epoch milliseconds."""
-        times = np.full(len(self), NEVER)
-        for kind, rows, values in _by_type(self.values(field)):
-            if kind in (int, float):
-                times[rows] = from_epoch(
-                    _integers(values) if kind is int else _floats(values), unit
-                )
-            elif kind is str:
-                times[rows] = [from_iso(text, zone) for text in values]
-            elif kind is type(None):
-                self.refuse(field, rows, "is missing")
+        column = with_numerals(self._column(field))
+        kinds, times = column.kinds, np.full(len(self), NEVER)
+        if len(rows := np.flatnonzero(kinds == INTEGER)):  # floats cannot hold epoch nanoseconds
+            times[rows] = from_epoch(column.words[rows], unit)
+        if len(rows := np.flatnonzero(kinds == FLOAT)):
+            times[rows] = from_epoch(floats_of(column.take(rows)), unit)
+        if len(rows := np.flatnonzero(kinds == TEXT)):
+            times[rows] = from_isos(column.take(rows).tolist(), zone)
+        self.refuse(field, np.flatnonzero(kinds == NULL), "is missing")
         self.refuse(field, np.flatnonzero(times == NEVER), "is not an ISO 8601 or epoch time")
         return times
 
-    def _in_value(self, field: str) -> list[Any]:
-        values = list(map(attrgetter(attribute(field)), self._rows))
-        if "." not in field:
-            return values
-        outer, *path = field.split(".")
-        # A key that really has a dot in it, as in a flattened export, comes first.
-        return _first_of(values, reach(self._in_value(outer), path))
+    def _column(self, field: str) -> Packed:
+        column = self._decoded.columns[field]
+        if "." in field:
+            outer, *path = field.split(".")
+            # A key that really has a dot in it, as in a flattened export, comes first.
+            column = _first_of(column, reduce(Packed.member, path, self._decoded.columns[outer]))
+        if self._envelopes and is_in_envelope(field):
+            around, unreadable = read_envelopes(field, self._envelopes())
+            for row in unreadable:
+                self.problems.setdefault(row, f"field {field!r} needs a key that is a JSON object")
+            # A record that came from a file or over HTTP has them among its fields.
+            column = _first_of(around, column)
+        return column.without(self._blank) if self._blank else column
 
     def _without(self, rows: Iterable[int]) -> Bools:
         mask = np.ones(len(self), np.bool_)
@@ -169,59 +162,25 @@ class Decoder:
             keys = frozenset(batch.shared_keys)
             decoded = decode_rows(keys, batch.values, batch.translate)
             batch.memo["rows"] = keys, decoded
-        if decoded[1] and keys != self._keys:
+        if decoded.problems and keys != self._keys:
             decoded = self._try_again(batch, decoded)
         return Columns(decoded, batch.envelopes)
 
     def _try_again(self, batch: Batch, decoded: Decoded) -> Decoded:
         """A row must not fail for a field that only another operator reads."""
-        rows, failed = list(decoded[0]), list(decoded[1])
-        values = [batch.values[row] for row in failed]
-        again, problems = decode_rows(self._keys, values, batch.translate)
-        for row, fields in zip(failed, again, strict=True):
-            rows[row] = fields
-        return rows, {failed[index]: reason for index, reason in problems.items()}
+        failed = list(decoded.problems)
+        again = decode_rows(self._keys, [batch.values[row] for row in failed], batch.translate)
+        columns = {
+            key: decoded.columns[key].patched(np.array(failed), column)
+            for key, column in again.columns.items()
+        }
+        problems = {failed[index]: reason for index, reason in again.problems.items()}
+        return Decoded(decoded.size, columns, problems)
 
 
-def _first_of(values: list[Any], others: list[Any]) -> list[Any]:
-    return [other if value is None else value for value, other in zip(values, others, strict=True)]
-
-
-def _by_type(values: list[Any]) -> Iterator[tuple[type, Int64s, list[Any]]]:
-    """Split a column into its types, reading numerals as numbers and blank text as missing."""
-    kinds = set(map(type, values))
-    if str in kinds:
-        values = [_from_numeral(value) if type(value) is str else value for value in values]
-        kinds = set(map(type, values))
-    if len(kinds) == 1:
-        yield kinds.pop(), np.arange(len(values)), values
-        return
-    for kind in kinds:
-        rows = [row for row, value in enumerate(values) if type(value) is kind]
-        yield kind, np.array(rows), [values[row] for row in rows]
-
-
-def _from_numeral(text: str) -> int | float | str | None:
-    if not _NUMBER.fullmatch(text):
-        return text if text.strip() else None
-    with contextlib.suppress(ValueError):
-        return int(text)
-    return float(text)
-
-
-def _floats(numbers: list[Any]) -> Float64s:
-    try:
-        return np.array(numbers, np.float64)
-    except OverflowError:  # an integer of hundreds of digits, which as text reads as infinity
-        return np.array([str(number) for number in numbers], np.float64)
-
-
-def _integers(numbers: list[int]) -> Int64s:
-    """Convert without going through floats, which cannot hold epoch nanoseconds."""
-    try:
-        return np.array(numbers, np.int64)
-    except OverflowError:
-        return np.array([n if abs(n) < 2**63 else -(2**63) for n in numbers], np.int64)
+def _first_of(column: Packed, other: Packed) -> Packed:
+    rows = np.flatnonzero(column.kinds == NULL)
+    return other if len(rows) == len(column) else column.patched(rows, other.take(rows))
 
 
 def _shown(value: object) -> str:

@@ -80,11 +80,8 @@ class MessageReader:
 
     def _bare(self, columns: Columns) -> list[int]:
         """List the rows that have none of the input fields."""
-        rows: Sequence[int] = range(len(columns))
-        for field in self._settings.inputs:
-            values = columns.values(field)
-            rows = [row for row in rows if values[row] is None] if None in values else []
-        return list(rows)
+        is_bare = np.logical_and.reduce([columns.missing(field) for field in self._settings.inputs])
+        return np.flatnonzero(is_bare).tolist()
 
     def messages(self, columns: Columns, exempt: Sequence[int] = ()) -> Messages:
         """Read every row, usable or not. Those in `exempt` need not hold a message."""

@@ -10,6 +10,7 @@ import numpy as np
 from faust_sketch.algorithms.arrays import Int64s
 
 Headers = list[tuple[str, bytes | None]]
+Envelope = tuple[bytes | None, Headers]  # a record's key and headers
 Item = TypeVar("Item")
 
 

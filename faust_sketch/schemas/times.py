@@ -1,8 +1,9 @@
 """Instants and durations. Inside the package both are whole milliseconds."""
 
-import contextlib
 import re
 from datetime import UTC, datetime, timedelta, tzinfo
+from itertools import repeat
+from operator import attrgetter, sub
 from typing import Literal
 
 import numpy as np
@@ -15,6 +16,7 @@ TimeUnit = Literal["s", "ms", "us", "ns"]
 NEVER = -(2**62)  # before every instant; also stands for a time that could not be read
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_UNREADABLE = datetime.min.replace(tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 _EARLIEST, _LATEST = (
     (datetime(year, 1, 1, tzinfo=UTC) - _EPOCH) // _MILLISECOND for year in (1700, 9000)
@@ -51,21 +53,35 @@ def from_epoch(numbers: NDArray[np.int64 | np.float64], unit: TimeUnit | None) -
         scaled = np.clip(numbers / _PER_MILLISECOND[units], NEVER // 1000, -NEVER // 1000)
         # Rounding to microseconds first keeps 0.001 s from becoming 0.99999 ms.
         instants = np.floor(np.where(units == 0, np.round(scaled * 1000, 3), scaled))
-    return np.where((instants >= _EARLIEST) & (instants < _LATEST), instants, NEVER).astype(
-        np.int64
+    return _in_range(instants)
+
+
+def from_isos(texts: list[str], zone: tzinfo) -> Int64s:
+    """Convert ISO 8601, which is in `zone` unless it has an offset."""
+    moments: list[datetime] = []
+    remaining = map(str.upper, map(str.strip, texts))
+    while len(moments) < len(texts):
+        try:
+            moments.extend(map(datetime.fromisoformat, remaining))  # keeps those before an error
+        except ValueError:
+            moments.append(_UNREADABLE)
+    moments = [moment if moment.tzinfo else moment.replace(tzinfo=zone) for moment in moments]
+    spans = list(map(sub, moments, repeat(_EPOCH)))
+    days, seconds, microseconds = (
+        np.fromiter(map(attrgetter(part), spans), np.int64, len(spans))
+        for part in ("days", "seconds", "microseconds")
     )
+    return _in_range((days * 86_400 + seconds) * 1000 + microseconds // 1000)
 
 
 def from_iso(text: str, zone: tzinfo) -> int:
-    """Convert ISO 8601, which is in `zone` unless it has an offset."""
-    with contextlib.suppress(ValueError):
-        moment = datetime.fromisoformat(text.strip().upper())
-        if moment.tzinfo is None:
-            moment = moment.replace(tzinfo=zone)
-        instant = (moment - _EPOCH) // _MILLISECOND
-        if _EARLIEST <= instant < _LATEST:
-            return instant
-    return NEVER
+    """Convert one text."""
+    return int(from_isos([text], zone)[0])
+
+
+def _in_range(instants: NDArray[np.int64 | np.float64]) -> Int64s:
+    is_usable = (instants >= _EARLIEST) & (instants < _LATEST)
+    return np.where(is_usable, instants, NEVER).astype(np.int64, copy=False)
 
 
 def to_iso(instant: int) -> str:

@@ -61,9 +61,10 @@ def test_numbers_take_numerals_and_booleans_and_skip_no_value():
         (b'{"unread": "\xff"}', "not UTF-8"),
         (b'{"x": "\xff"}', "not UTF-8"),
         (b'{"x": ' + b"[" * 200_000 + b"]" * 200_000 + b"}", "recursion"),
+        (b'{"x": ' + b"[" * 201 + b"]" * 201 + b"}", "nested over 200 levels"),
         (None, "tombstone"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_poison_record_leaves_its_neighbours_alone(poison, cause):
     decoded = Decoder(["x"]).decode([b'{"x": "a"}', poison, '{"x": "é"}'.encode()])
@@ -75,3 +76,10 @@ def test_a_poison_record_leaves_its_neighbours_alone(poison, cause):
 def test_a_dot_reaches_into_objects_or_names_a_flat_key():
     rows = [b'{"a": {"b": {"c": 1}}}', b'{"a.b.c": 2}', b'{"a": {"b": 3}}', b'{"a": null}']
     assert Decoder(["a.b.c"]).decode(rows).values("a.b.c") == [1, 2, None, None]
+
+
+def test_mixed_kinds_are_each_read_as_their_own_text():
+    decoded = columns("a", 7, 2.5, True, None, 10**30, [1], -(2**63))
+    expected = ["a", "7", "2.5", "true", "", str(10**30), "", str(-(2**63))]
+    assert decoded.texts("x").tolist() == expected
+    assert list(decoded.problems) == [6]

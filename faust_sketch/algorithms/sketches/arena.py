@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from faust_sketch.algorithms.arrays import Int32Rows, Int64s
+from faust_sketch.algorithms.bits import copy_items
 from faust_sketch.algorithms.jit import kernel, subkernel
 from faust_sketch.algorithms.sketches.slots import covering
 from faust_sketch.errors import LimitError
@@ -21,6 +22,7 @@ DENSE = -1  # in place of the number of entries, for a block that has its final 
 _FREE_FROM, _WANTED, _FIRST_BLOCK = range(3)
 _MOST_WORDS = 2**31 - 1
 _LEAST_SPARE = 256
+_SPARE_BLOCKS, _CHEAP_WORDS = 64, 1 << 20
 
 
 class Arena:
@@ -62,11 +64,15 @@ class Arena:
         return _FIRST_BLOCK + int(self.blocks[:, SIZE].sum())
 
     def _make_room(self) -> None:
-        needed = self._live_words + int(self.words[_WANTED])
+        wanted = int(self.words[_WANTED])
+        needed = self._live_words + wanted
         if needed > _MOST_WORDS:
             raise LimitError("one measure needs over 16 GiB in one window; use fewer groups")
         # Packing visits every slot and live word: spare room in proportion keeps it rare.
         spare = needed // 4 + len(self.blocks) // 2 + _LEAST_SPARE
+        # A few large slots tend to outgrow their blocks together.
+        others = min(2 * (len(self.blocks) - 1), _SPARE_BLOCKS)
+        spare = max(spare, min(others * wanted, 3 * needed, _CHEAP_WORDS))
         self._repack(min(needed + spare, _MOST_WORDS))
 
     def _repack(self, length: int) -> None:
@@ -91,8 +97,7 @@ def _pack(words: Int64s, blocks: Int32Rows, packed: Int64s) -> None:
     free_from = _FIRST_BLOCK
     for slot in range(len(blocks)):
         start, size = blocks[slot, START], blocks[slot, SIZE]
-        for offset in range(size):
-            packed[free_from + offset] = words[start + offset]
+        copy_items(words, start, packed, free_from, size)
         blocks[slot, START] = free_from
         free_from += size
     packed[_FREE_FROM] = free_from

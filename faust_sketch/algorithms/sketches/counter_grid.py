@@ -11,7 +11,7 @@ from faust_sketch.algorithms.arrays import Bytes, Int32Rows, Int64Rows, Int64s
 from faust_sketch.algorithms.hashing import hash_span, mix
 from faust_sketch.algorithms.jit import kernel, subkernel
 from faust_sketch.algorithms.sketches.arena import DENSE, SIZE, START, USED, allocate
-from faust_sketch.algorithms.sketches.tables import SMALLEST_TABLE, find, has_room
+from faust_sketch.algorithms.sketches.tables import SMALLEST_TABLE, find, place_for
 from faust_sketch.algorithms.sketches.weighted import add_units
 
 _ROW_STRIDE = np.uint64(0x9E3779B97F4A7C15)
@@ -97,16 +97,11 @@ def _add_to_grid(
 def _add_to_table(words: Int64s, blocks: Int32Rows, slot: int, token: int, weight: int) -> bool:
     """False if the token is new and the table is full."""
     cells = blocks[slot, SIZE] // 2
-    if not cells:
-        return False
-    position = find(words, blocks[slot, START], cells, token, 0)
-    if not words[position]:
-        if not has_room(blocks[slot, USED], cells):
-            return False
+    position = place_for(words, blocks, slot, cells, token, 0)
+    if position:
         words[position] = token
-        blocks[slot, USED] += 1
-    words[position + cells] = add_units(words[position + cells], weight)
-    return True
+        words[position + cells] = add_units(words[position + cells], weight)
+    return position > 0
 
 
 @subkernel

@@ -55,7 +55,7 @@ def add_texts(
         if not entry:
             if blocks[slot, USED] == 2 * capacity:
                 cuts[slot] = add_units(cuts[slot], _cut(words, blocks, slot, k, capacity))
-            if not _reserve(words, blocks, slot, entry_size(label)):
+            if not _reserve(words, blocks, slot, entry_size(label), capacity):
                 return row
             entry = _append(words, blocks, slot, label)
             words[entry + WEIGHT] = words[entry + SEEN] = 0
@@ -125,7 +125,7 @@ def _append(words: Int64s, blocks: Int32Rows, slot: int, label: int) -> int:
 
 
 @subkernel
-def _reserve(words: Int64s, blocks: Int32Rows, slot: int, needed: int) -> bool:
+def _reserve(words: Int64s, blocks: Int32Rows, slot: int, needed: int, capacity: int) -> bool:
     """Move a slot to a larger block if another entry would not fit. False if the arena is full."""
     index_size = blocks[slot, INDEX_SIZE]
     if not has_room(blocks[slot, USED], index_size):
@@ -133,7 +133,9 @@ def _reserve(words: Int64s, blocks: Int32Rows, slot: int, needed: int) -> bool:
     elif blocks[slot, END] + needed <= blocks[slot, SIZE]:
         return True
     entry, end = entry_span(blocks, slot)
-    size = index_size + (end - entry + needed) * 3 // 2
+    # Room for as many entries of this size as the index takes, so that one move does for both.
+    used, held = blocks[slot, USED] + 1, end - entry + needed
+    size = index_size + held * max(min(3 * index_size // 4, 2 * capacity), used + used // 8) // used
     block = allocate(words, size)
     if not block:
         return False

@@ -15,8 +15,8 @@ from faust_sketch.algorithms.sketches.bank import Bank
 from faust_sketch.algorithms.sketches.dumps import DumpKind
 from faust_sketch.algorithms.sketches.hll_export import hll_of_hashes, hll_of_ranks
 from faust_sketch.algorithms.sketches.slots import check_rows
-from faust_sketch.algorithms.sketches.tables import enlarge, find, has_room, sorted_cells
-from faust_sketch.algorithms.sketches.ultraloglog import are_possible, estimate, merge_register
+from faust_sketch.algorithms.sketches.tables import enlarge, place_for, sorted_cells
+from faust_sketch.algorithms.sketches.ultraloglog import are_possible, estimate, merged
 from faust_sketch.algorithms.texts import Texts
 
 # A token stands for a value: 57 bits of its first hash word, above 6 bits of its rank.
@@ -121,7 +121,11 @@ def _add_tokens(
         slot, token = slots[row], tokens[row]
         if slot < 0 or not token:
             continue
-        while blocks[slot, USED] != DENSE and not _add_to_set(words, blocks, slot, token):
+        while blocks[slot, USED] != DENSE:
+            position = place_for(words, blocks, slot, blocks[slot, SIZE], token, 0)
+            if position:
+                words[position] = token
+                break
             if blocks[slot, SIZE] < registers // 8:
                 moved = enlarge(words, blocks, slot, 0)
             else:
@@ -143,30 +147,18 @@ def _add_registers(
             continue
         if blocks[slot, USED] != DENSE and not _make_dense(words, blocks, slot, registers):
             return row
-        start = blocks[slot, START]
+        own, other = words[blocks[slot, START] :].view(np.uint8), others[row * registers :]
         for index in range(registers):
-            merge_register(words, start, index, others[row * registers + index])
+            own[index] = merged(own[index], other[index])
     return len(slots)
 
 
 @subkernel
-def _add_to_set(words: Int64s, blocks: Int32Rows, slot: int, token: int) -> bool:
-    """False if the token is new and the table is full."""
-    size = blocks[slot, SIZE]
-    if not size:
-        return False
-    position = find(words, blocks[slot, START], size, token, 0)
-    if not words[position]:
-        if not has_room(blocks[slot, USED], size):
-            return False
-        words[position] = token
-        blocks[slot, USED] += 1
-    return True
-
-
-@subkernel
 def _add_to_registers(words: Int64s, start: int, registers: int, token: int) -> None:
-    merge_register(words, start, token >> _RANK_BITS & registers - 1, (token & _RANK_MASK) << 2)
+    index = token >> _RANK_BITS & registers - 1
+    position, shift = start + (index >> 3), 8 * (index & 7)
+    register = words[position] >> shift & 255
+    words[position] ^= (register ^ merged(register, (token & _RANK_MASK) << 2)) << shift
 
 
 @subkernel

@@ -8,7 +8,7 @@ import numpy as np
 from faust_sketch.algorithms.arrays import Float64Rows, Float64s, Int32Rows, Int64s
 from faust_sketch.algorithms.jit import kernel, subkernel
 from faust_sketch.algorithms.ranges import checked_number
-from faust_sketch.algorithms.sketches.arena import SIZE, START, USED, Arena
+from faust_sketch.algorithms.sketches.arena import SIZE, USED, Arena
 from faust_sketch.algorithms.sketches.bank import Bank
 from faust_sketch.algorithms.sketches.buckets import (
     INFINITY_BITS,
@@ -20,7 +20,7 @@ from faust_sketch.algorithms.sketches.buckets import (
 )
 from faust_sketch.algorithms.sketches.dumps import DumpKind
 from faust_sketch.algorithms.sketches.slots import check_rows
-from faust_sketch.algorithms.sketches.tables import enlarge, find, has_room, sorted_cells
+from faust_sketch.algorithms.sketches.tables import enlarge, place_for, sorted_cells
 from faust_sketch.errors import InputError, SettingsError
 
 # A cell is 25 bits of bucket, the carry bit and 37 bits of count. A count that overflows carries
@@ -130,20 +130,16 @@ def _add_cells(
 @subkernel
 def _add_cell(words: Int64s, blocks: Int32Rows, slot: int, cell: int) -> int:
     """Add a cell's count to its bucket. Give back what the table had no room for, or 0."""
-    size = blocks[slot, SIZE]
-    while size:
+    while True:
         key = cell >> _COUNT_BITS
-        position = find(words, blocks[slot, START], size, key, _COUNT_BITS)
-        if not words[position]:
-            if not has_room(blocks[slot, USED], size):
-                break
-            blocks[slot, USED] += 1
+        position = place_for(words, blocks, slot, blocks[slot, SIZE], key, _COUNT_BITS)
+        if not position:
+            return cell
         count = (words[position] & _COUNT_MASK) + (cell & _COUNT_MASK)
         words[position] = key << _COUNT_BITS | count & _COUNT_MASK
         if count < _CARRY or cell & _CARRY:
             return 0
         cell = key << _COUNT_BITS | _CARRY | 1
-    return cell
 
 
 @kernel

@@ -11,6 +11,7 @@ from faust_sketch.algorithms.sketches.arena import SIZE, START, USED, allocate
 
 SMALLEST_TABLE = 4
 
+_SHORT = 24  # a table of more cells is worth a call to numpy's sort
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -37,6 +38,21 @@ def find(words: Int64s, start: int, size: int, key: int, value_bits: int) -> int
 
 
 @subkernel
+def place_for(
+    words: Int64s, blocks: Int32Rows, slot: int, size: int, key: int, value_bits: int
+) -> int:
+    """Give the position of a key's cell, which the caller must fill. 0 if the table is full."""
+    if not size:
+        return 0
+    position = find(words, blocks[slot, START], size, key, value_bits)
+    if not words[position]:
+        if not has_room(blocks[slot, USED], size):
+            return 0
+        blocks[slot, USED] += 1
+    return position
+
+
+@subkernel
 def enlarge(words: Int64s, blocks: Int32Rows, slot: int, value_bits: int) -> bool:
     """Move a slot's table to a block of twice the size. False if the arena is full."""
     old_start, old_size = blocks[slot, START], blocks[slot, SIZE]
@@ -54,32 +70,26 @@ def enlarge(words: Int64s, blocks: Int32Rows, slot: int, value_bits: int) -> boo
 
 def sorted_cells(words: Int64s, blocks: Int32Rows) -> Int64s:
     """List each table's cells in rising order, which leaves no trace of its layout."""
-    cells = np.empty(blocks[:, USED].sum(), np.int64)
-    _gather_sorted(words, blocks, cells)
-    return cells
+    cells = np.empty(blocks[:, USED].sum() + 1, np.int64)
+    _gather(words, blocks, cells)
+    ends, long = blocks[:, USED].cumsum(), blocks[:, USED] > _SHORT
+    for end, size in zip(ends[long].tolist(), blocks[long, USED].tolist(), strict=True):
+        cells[end - size : end].sort()
+    return cells[:-1]
 
 
 @kernel
-def _gather_sorted(words: Int64s, blocks: Int32Rows, cells: Int64s) -> None:
+def _gather(words: Int64s, blocks: Int32Rows, cells: Int64s) -> None:
+    """List the cells, and sort those of short tables. `cells` has one place to spare."""
     end = 0
     for table in range(len(blocks)):
         first = end
         for position in range(blocks[table, START], blocks[table, START] + blocks[table, SIZE]):
-            if words[position]:
-                cells[end] = words[position]
-                end += 1
-        _shell_sort(cells, first, end)
-
-
-@subkernel
-def _shell_sort(cells: Int64s, first: int, end: int) -> None:
-    """Sort a short range in place. Numba's own sort takes seconds to compile."""
-    gap = end - first
-    while gap > 1:
-        gap = gap // 3 | 1
-        for position in range(first + gap, end):
+            cells[end] = words[position]
+            end += words[position] != 0
+        for position in range(first + 1, end if end - first <= _SHORT else 0):
             cell, hole = cells[position], position
-            while hole - gap >= first and cells[hole - gap] > cell:
-                cells[hole] = cells[hole - gap]
-                hole -= gap
+            while hole > first and cells[hole - 1] > cell:
+                cells[hole] = cells[hole - 1]
+                hole -= 1
             cells[hole] = cell

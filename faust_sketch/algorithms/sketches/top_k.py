@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from faust_sketch.algorithms.arrays import Int32Rows, Int64s, Uint8s, Uint32s
+from faust_sketch.algorithms.arrays import Bytes, Int32Rows, Int64s, Uint8s, Uint32s
+from faust_sketch.algorithms.bits import copy_items
 from faust_sketch.algorithms.jit import kernel, subkernel
 from faust_sketch.algorithms.ranges import checked_whole
 from faust_sketch.algorithms.sketches.arena import USED, Arena
@@ -118,7 +119,7 @@ class TopKBank(Bank[Texts | Weighted]):
         """Give these entries' lengths, and their texts end to end."""
         lengths = (self._arena.words[entries + LABEL] >> HASH_BITS).astype(np.uint32)
         data = np.empty(lengths.sum(), np.uint8)
-        _join_texts(self._arena.words, entries, data)
+        _join_texts(self._arena.words.view(np.uint8), entries, lengths, data)
         return lengths, data
 
 
@@ -175,12 +176,11 @@ def _precedes(words: Int64s, entry: int, other: int) -> bool:
 
 
 @kernel
-def _join_texts(words: Int64s, entries: Int64s, data: Uint8s) -> None:
+def _join_texts(arena: Bytes, entries: Int64s, lengths: Uint32s, data: Uint8s) -> None:
     written = 0
-    for entry in entries:
-        for index in range(words[entry + LABEL] >> HASH_BITS):
-            data[written] = _text_byte(words, entry, index)
-            written += 1
+    for row, entry in enumerate(entries):
+        copy_items(arena, 8 * (entry + TEXT), data, written, lengths[row])
+        written += lengths[row]
 
 
 @subkernel

@@ -23,14 +23,11 @@ def are_possible(registers: Uint8s) -> bool:
 
 
 @subkernel
-def merge_register(words: Int64s, start: int, index: int, other: int) -> None:
-    """Add what another register has seen. A single rank is the register `rank << 2`."""
-    position, shift = start + (index >> 3), 8 * (index & 7)
-    register = words[position] >> shift & 255
+def merged(register: int, other: int) -> int:
+    """Give what two registers have seen between them. A single rank is the register `rank << 2`."""
     high, low = max(register, other), min(register, other)
     low_ranks = 4 | low & 3 if low else 0
-    merged = high | low_ranks >> ((high >> 2) - (low >> 2)) & 3
-    words[position] ^= (register ^ merged) << shift
+    return high | low_ranks >> ((high >> 2) - (low >> 2)) & 3
 
 
 def estimate(words: Int64s, starts: Int64s, registers: int) -> tuple[Float64s, Float64s]:

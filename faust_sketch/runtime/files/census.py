@@ -48,7 +48,7 @@ class Census:
         if self._unseen:
             columns = Decoder(self._unseen).read(rows)
             for field in list(self._unseen):
-                if columns.values(field).count(None) < len(columns):
+                if not columns.missing(field).all():
                     del self._unseen[field]
 
     def absent(self, noun: str = "row") -> dict[str, str]:
