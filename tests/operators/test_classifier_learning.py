@@ -61,8 +61,9 @@ def test_unreported_mail_is_presumed_good_only_after_its_delay(enabled):
     assert room.gauge("model_version") == len(SPAM)
 
 
-def test_mail_that_is_only_scored_over_http_is_presumed_good_too():
-    room = Mailroom()
+@pytest.mark.parametrize("where", [None, {"folder": "inbox"}])
+def test_mail_that_is_only_scored_over_http_is_presumed_good_too(where):
+    room = Mailroom(where=where)
     assert not any(room.post(row)["ready"] for row in GOOD[:30] + SPAM[:30])
     room.label(SPAM[:30])
     room.wait(DAY)

@@ -72,9 +72,11 @@ class Predictor:
 class Scorer(SourceProcessor):
     """Scores one partition with this worker's copy of the model."""
 
+    _origin = Origin.TOPIC
+
     def __init__(self, name: str, settings: Classifier, copy: ModelCopy) -> None:
         self._explained, self._copy = settings.explain, copy
-        self._predictor = Predictor(name, settings, Origin.TOPIC)
+        self._predictor = Predictor(name, settings, self._origin)
         self._unreported = Unreported(settings)
 
     def process(self, batch: Batch, effects: Effects) -> None:
@@ -98,6 +100,8 @@ class Scorer(SourceProcessor):
 
 class Sampler(Scorer):
     """Finds unreported mail among what was scored over HTTP, which has had its answer already."""
+
+    _origin = Origin.POSTED
 
     def process(self, batch: Batch, effects: Effects) -> None:
         if (engine := self._copy.engine).shortfall >= 0:
