@@ -65,8 +65,10 @@ class Model:
         return self._engine.to_bytes()
 
     def save(self, path: str | Path) -> None:
-        """Write the model to a file."""
-        Path(path).write_bytes(self.to_bytes())
+        """Write the model to a file. One that is there stays whole until the new one is."""
+        unfinished = Path(f"{path}.unfinished")
+        unfinished.write_bytes(self.to_bytes())
+        unfinished.replace(path)
 
     @property
     def settings(self) -> Classifier:
