@@ -35,6 +35,12 @@ def test_a_vector_of_fields_is_shifted_and_scaled_and_a_missing_field_is_at_its_
     }
 
 
+def test_a_list_may_be_written_in_a_cell_of_text():
+    rows = [{"v": "[3, 4]"}, {"v": "3 4"}]
+    report, rejected = measured(rows, LowRank(field="v", dimensions=2, rank=1))
+    assert (report["energy"], list(rejected)) == (25, [1])
+
+
 def test_a_list_of_another_shape_or_an_event_without_an_id_is_rejected():
     rows = [{"v": v, "id": "e"} for v in ([3, None], None, [1], [1, "x"], 7, [[1], [2]])]
     measure = LowRank(field="v", dimensions=2, method="cur", id="id", rank=1)

@@ -110,8 +110,10 @@ class LowRank(Measure, frozen=True, kw_only=True):
         matrix = np.full((len(columns), self._width), np.nan)
         for row, value in enumerate(columns.values(field)):
             try:
-                if value not in (None, ""):
+                if value and isinstance(value, str):  # as a CSV cell holds it
+                    matrix[row] = msgspec.json.decode(value, type=shape, strict=False)
+                elif value not in (None, ""):
                     matrix[row] = msgspec.convert(value, shape, strict=False)
-            except msgspec.ValidationError:
+            except msgspec.DecodeError:
                 columns.refuse(field, [row], f"is not a list of {self._width} numbers")
         return matrix
