@@ -1,5 +1,7 @@
 """Errors that a user can act on. Each message is one line: the cause, then the remedy."""
 
+_LONGEST_DESCRIPTION = 200
+
 
 class SketchError(Exception):
     """Base of every error that is reported without a traceback."""
@@ -32,3 +34,9 @@ class BrokerError(SketchError):
 
 class RegistryError(SketchError):
     """The schema registry refuses something that will not succeed on a retry."""
+
+
+def describe(error: Exception) -> str:
+    """Put someone else's exception in one short line of valid Unicode."""
+    line = " ".join(f"{type(error).__name__}: {error}".split())[:_LONGEST_DESCRIPTION]
+    return line.encode(errors="replace").decode()

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import partial
 
 import msgspec
-import numpy as np
 
 from faust_sketch.algorithms.freivalds import check_product
 from faust_sketch.errors import InputError
@@ -21,8 +20,6 @@ from faust_sketch.schemas.batch import Batch
 from faust_sketch.schemas.columns import Decoder
 from faust_sketch.schemas.verify_product import Verdict, VerifyProduct
 
-_LONGEST_ID = 1000  # bytes
-
 
 class Auditor(SourceProcessor, Replay):
     """Gives a verdict on each claim."""
@@ -34,8 +31,7 @@ class Auditor(SourceProcessor, Replay):
 
     def process(self, batch: Batch, effects: Effects) -> None:
         settings, columns = self._settings, self._decoder.read(batch)
-        ids = columns.texts(settings.id, _LONGEST_ID)
-        columns.refuse(settings.id, np.flatnonzero(ids.lengths == 0), "is missing")
+        ids = columns.ids(settings.id)
         claims = map(columns.values, (settings.a, settings.b, settings.c))
         usable = columns.usable()
         for row, (key, a, b, c) in enumerate(zip(ids.tobytes(), *claims, strict=True)):

@@ -6,10 +6,10 @@ import time
 from collections.abc import Iterable
 from typing import Any
 
-from faust_sketch.errors import InputError, RegistryError, SettingsError
+from faust_sketch.errors import InputError, RegistryError, SettingsError, describe
 from faust_sketch.runtime.registry_client import open_client, registry_address
 from faust_sketch.schemas.settings import OperatorSettings
-from faust_sketch.schemas.wire import Codec, codec_maker, describe
+from faust_sketch.schemas.wire import Codec, codec_maker
 
 logger = logging.getLogger(__name__)
 

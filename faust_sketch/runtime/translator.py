@@ -3,10 +3,10 @@
 import asyncio
 from collections.abc import Iterable
 
-from faust_sketch.errors import InputError
+from faust_sketch.errors import InputError, describe
 from faust_sketch.runtime.broker import Fetch
 from faust_sketch.runtime.registry import Registry
-from faust_sketch.schemas.wire import FRAME_BYTES, describe, schema_id, schema_ids
+from faust_sketch.schemas.wire import FRAME_BYTES, schema_id, schema_ids
 
 _PATIENCE = 0.25  # seconds that a fetch waits for the registry, and so a rebalance for the fetch
 

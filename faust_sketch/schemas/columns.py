@@ -19,6 +19,7 @@ from faust_sketch.schemas.rows import Decoded, decode_rows
 from faust_sketch.schemas.times import NEVER, TimeUnit, from_epoch, from_isos
 from faust_sketch.schemas.where import Filter
 
+_LONGEST_ID = 1000  # bytes
 _SHOWN_LENGTH = 60
 
 
@@ -91,6 +92,12 @@ class Columns:
         if longest is not None:
             self.refuse(field, np.flatnonzero(texts.lengths > longest), f"is over {longest} bytes")
         return texts
+
+    def ids(self, field: str) -> Texts:
+        """Read a field that every row must have as a short text."""
+        ids = self.texts(field, _LONGEST_ID)
+        self.refuse(field, np.flatnonzero(ids.lengths == 0), "is missing")
+        return ids
 
     def numbers(self, field: str) -> Float64s:
         """Read a field as numbers, with NaN for no value. Numerals and booleans count."""

@@ -1,4 +1,4 @@
-"""What the learner keeps, and what can be read off it without learning."""
+"""What the learner keeps."""
 
 from typing import NamedTuple
 
@@ -6,16 +6,13 @@ import numpy as np
 
 from faust_sketch.algorithms.arrays import (
     Float32Rows,
-    Float32s,
     Float64s,
     Int64Rows,
     Int64s,
-    Uint32s,
 )
-from faust_sketch.algorithms.jit import kernel, subkernel
-from faust_sketch.algorithms.learning.recency import KEY, place_of
+from faust_sketch.algorithms.jit import subkernel
+from faust_sketch.algorithms.learning.recency import KEY
 from faust_sketch.algorithms.learning.trust import CROWD
-from faust_sketch.algorithms.learning.weights import locate, spaces_of
 
 # What a row asks for. With classes, a label from 0 up is the number of one.
 RESET, UNLABELLED, PRESUMED_GOOD, GOOD, SPAM = range(-3, 2)
@@ -90,29 +87,3 @@ def shortfall(examples: Int64s, totals: Float64s) -> int:
     if examples[GOOD] * _SPAM_PER_GOOD > examples[SPAM]:
         return -1
     return max(int(np.ceil(_ROWS_PER_ALLOWANCE * totals[ALLOWANCE])), 0)
-
-
-@kernel
-def standing(examples: Int64s, totals: Float64s, ready_after: int) -> tuple[bool, int]:
-    """Give `is_ready` and `shortfall` to Python."""
-    return is_ready(examples, ready_after), shortfall(examples, totals)
-
-
-@kernel
-def contributions(
-    weights: Float32Rows,
-    users: Int64Rows,
-    has_users: bool,
-    user: int,
-    head: int,
-    hashes: Uint32s,
-    values: Float32s,
-    parts: Float32Rows,
-) -> None:
-    """Fill in the log odds that each feature adds: for everyone in row 0, for the user in row 1."""
-    salt = salt_of(users, place_of(users, user), user)
-    spaces = spaces_of(weights, has_users, salt, head)
-    for owner in range(2 if salt else 1):
-        for index in range(len(hashes)):
-            slot, sign = locate(spaces[owner], hashes[index])
-            parts[owner, index] = weights[0, slot] * sign * values[index]

@@ -14,10 +14,9 @@ from faust_sketch.algorithms.arrays import Bools, Int64s
 from faust_sketch.algorithms.framing import Format
 from faust_sketch.algorithms.sketches.bank import Bank
 from faust_sketch.algorithms.sketches.slots import check_rows
-from faust_sketch.errors import StateError
+from faust_sketch.errors import StateError, describe
 
 _OVERHEAD = 400  # bytes, roughly, of a small object and its place in the bank
-_LONGEST_ERROR = 200
 
 _log = logging.getLogger(__name__)
 
@@ -170,9 +169,3 @@ class AccumulatorBank(Bank[Values]):
             self._has_logged = True
             _log.error("%s failed; its results say why under `error`", self._kind, exc_info=error)
         return describe(error)
-
-
-def describe(error: Exception) -> str:
-    """Put an exception in one short line of valid Unicode."""
-    line = " ".join(f"{type(error).__name__}: {error}".split())[:_LONGEST_ERROR]
-    return line.encode(errors="replace").decode()

@@ -18,7 +18,7 @@ from faust_sketch.errors import InputError, SettingsError
 # These keep a report to 16,384 numbers, which is under half of a Kafka record.
 MOST_DIMENSIONS = 512
 _MOST_RANK = 16
-_MOST_SAMPLES = 128
+_MOST_DIRECTIONS = _MOST_SAMPLES = 128
 _MOST_SAMPLED_NUMBERS = 8192
 
 LARGEST_ENTRY = 1e100  # so that no sum of squares overflows
@@ -73,7 +73,9 @@ class SvdSketch(_MatrixSketch):
 
     def __init__(self, fields: int | Sequence[str], rank: int = 3, size: int | None = None) -> None:
         rank = checked_whole("rank", rank, 1, _MOST_RANK)
-        size = checked_whole("size", max(16, 4 * rank) if size is None else size, rank, 128)
+        size = checked_whole(
+            "size", max(16, 4 * rank) if size is None else size, rank, _MOST_DIRECTIONS
+        )
         super().__init__(Directions, fields, rank, size)
 
     def update(self, values: Iterable[Any]) -> None:

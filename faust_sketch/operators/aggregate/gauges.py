@@ -13,7 +13,7 @@ from faust_sketch.schemas.times import NEVER
 
 _FAMILIES = {
     True: ("result", "A measure in the newest window that has a final result."),
-    False: ("open_result", "A measure so far in the newest open window."),
+    False: ("open_result", "A measure so far in the window that closes next."),
 }
 
 
@@ -25,7 +25,7 @@ class _Window:
 
 
 class LatestResults:
-    """Keeps the newest final window and the newest open one, as far as they can be shown."""
+    """Keeps the newest final window and the one that closes next, as far as they can be shown."""
 
     def __init__(self, max_series: int) -> None:
         self._max_series = self._share = max_series

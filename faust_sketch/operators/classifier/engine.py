@@ -14,6 +14,7 @@ from faust_sketch.algorithms.learning import learner_state as state
 from faust_sketch.algorithms.learning.features import Features, extract
 from faust_sketch.algorithms.learning.learner import score_then_learn
 from faust_sketch.algorithms.learning.losses import LOSSES, SQUARED
+from faust_sketch.algorithms.learning.readings import standing
 from faust_sketch.algorithms.texts import Texts
 from faust_sketch.errors import SettingsError, StateError
 from faust_sketch.operators.classifier.quality import RECENT_LABELS
@@ -75,12 +76,12 @@ class Engine:
     @property
     def ready(self) -> bool:
         """Whether it has seen enough of two classes to flag anything."""
-        return state.standing(self.state.examples, self.state.totals, self.rules.ready_after)[0]
+        return standing(self.state.examples, self.state.totals, self.rules.ready_after)[0]
 
     @property
     def shortfall(self) -> int:
         """About how many unreported messages it would learn as good, or -1 if it needs none."""
-        return state.standing(self.state.examples, self.state.totals, self.rules.ready_after)[1]
+        return standing(self.state.examples, self.state.totals, self.rules.ready_after)[1]
 
     @property
     def threshold(self) -> float:

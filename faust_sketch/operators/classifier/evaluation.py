@@ -37,7 +37,6 @@ class Report(NamedTuple):
 
     results: dict[str, Result]
     unlabelled: int
-    rejected: int
 
 
 def evaluate(
@@ -56,13 +55,12 @@ def evaluate(
     reader = Predictor("", settings, Origin.FILE)
     scores: dict[str, list[Float64s]] = {name: [np.empty(0)] for name in engines}
     choices = {name: [np.empty(0, np.uint8)] for name in engines}
-    labels, unlabelled, rejected = [np.empty(0, np.uint8)], 0, 0
+    labels, unlabelled = [np.empty(0, np.uint8)], 0
     for batch in batches:
         lesson, rows = reader.read(batch, effects := Effects())
         if on_read:
             on_read(batch, effects.rejected)
         lesson = lesson.take(np.flatnonzero(np.not_equal(lesson.labels, UNLABELLED)).tolist())
-        rejected += len(effects.rejected)
         unlabelled += len(rows) - len(lesson.labels)
         labels.append(np.array(lesson.labels, np.uint8))
         for name, engine in engines.items():
@@ -74,7 +72,7 @@ def evaluate(
         name: _result(np.hstack(scores[name]), np.hstack(choices[name]), truth, has_classes)
         for name in engines
     }
-    return Report(results, unlabelled, rejected)
+    return Report(results, unlabelled)
 
 
 def _without_users(lesson: Lesson) -> Lesson:

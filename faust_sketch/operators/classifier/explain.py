@@ -15,7 +15,7 @@ import numpy as np
 from faust_sketch.algorithms.arrays import Float32Rows, Uint32s
 from faust_sketch.algorithms.learning.features import HEAD, TAIL, VIEWS
 from faust_sketch.algorithms.learning.learner import TAIL_HANDICAP
-from faust_sketch.algorithms.learning.learner_state import contributions
+from faust_sketch.algorithms.learning.readings import contributions
 from faust_sketch.operators.classifier.engine import Engine, keys_of
 from faust_sketch.schemas.classifier import Explanation, Reason
 from faust_sketch.schemas.messages import Messages, text_names

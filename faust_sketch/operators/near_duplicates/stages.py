@@ -23,8 +23,6 @@ from faust_sketch.schemas.batch import Batch
 from faust_sketch.schemas.columns import Decoder
 from faust_sketch.schemas.remembering import Match, NearDuplicate, NearDuplicates
 
-_LONGEST_ID = 1000  # bytes
-
 _encode = msgspec.json.Encoder().encode
 
 
@@ -60,8 +58,7 @@ class Signer(SourceProcessor):
 
     def process(self, batch: Batch, effects: Effects) -> None:
         settings, columns = self._settings, self._decoder.read(batch)
-        ids = columns.texts(settings.id, _LONGEST_ID)
-        columns.refuse(settings.id, np.flatnonzero(ids.lengths == 0), "is missing")
+        ids = columns.ids(settings.id)
         texts, *more = fields = [columns.texts(field) for field in settings.text]
         if more:
             texts = join_keys(fields, len(batch))

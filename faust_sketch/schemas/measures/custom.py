@@ -15,9 +15,8 @@ from faust_sketch.algorithms.sketches.accumulators import (
     Accumulator,
     AccumulatorBank,
     Values,
-    describe,
 )
-from faust_sketch.errors import SettingsError
+from faust_sketch.errors import SettingsError, describe
 from faust_sketch.schemas.columns import Columns
 from faust_sketch.schemas.measures.base import Measure
 from faust_sketch.schemas.settings import Fields

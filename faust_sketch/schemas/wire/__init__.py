@@ -33,11 +33,6 @@ def schema_ids(values: Iterable[bytes | None]) -> set[int]:
     return set(map(schema_id, filter(is_framed, frames)))
 
 
-def describe(error: Exception) -> str:
-    """Put a library's error on one short line."""
-    return " ".join(f"{type(error).__name__} {error}".split())[:200]
-
-
 def codec_maker(format: Format) -> MakeCodec:
     """Import a format's library, or raise `ImportError`."""
     if format == "avro":
