@@ -10,8 +10,14 @@ demo: .venv/has-core
 test: .venv/has-test
 	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile $(ARGS)
 
-bench: .venv/has-bench
+bench: .venv/has-bench .venv-peers/has-peers
 	$(BIN)/python -m benchmarks $(ARGS)
+
+.venv-peers/has-peers: benchmarks/peers/requirements.txt
+	@echo "Installing into .venv-peers"
+	@$(PYTHON) -m venv .venv-peers
+	@.venv-peers/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@
 
 soak: .venv/has-test
 	$(BIN)/python -m tests.soak $(ARGS)

@@ -3,21 +3,22 @@
 import http.client
 import random
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import orjson
 from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
 
-from benchmarks import job
-from benchmarks.meters import cpu_seconds
+from benchmarks import job, measure
+from benchmarks.bench import Bench, figure
+from benchmarks.page import Row
 from tests.clients import Client
 from tests.cluster import Worker
 
 RATE, SECONDS, WARM_UP_SECONDS = 2000, 30, 3
 MESSAGES_PER_LABEL = 200
+IDLE_SECONDS, REQUESTS, LABELS = 10, 2500, 40
 
 _TEXTS = [
     " ".join(
@@ -27,33 +28,30 @@ _TEXTS = [
 ]
 
 
-def classifier_pipeline(name: str) -> Path:
-    path = job.scratch_file(f"{name}.toml")
-    path.write_text(
-        f'name = "{name}"\n[classifier.spam]\ntopic = "{name}.mail"\nlabels = "{name}.labels"\n'
-        f'output = "{name}.scored"\nid = "id"\nuser = "user"\ntext = ["text"]\n'
-    )
-    return path
-
-
-def run(client: Client) -> None:
-    name = job.new_name()
+def run(bench: Bench) -> Iterator[Row]:
+    """One long run, whatever `--runs` says: each figure already comes from many samples."""
+    client, name = bench.client, job.new_name()
     for topic, partitions in (("mail", job.PARTITIONS), ("labels", 1), ("scored", 1)):
         client.create(f"{name}.{topic}", partitions)
-    path = classifier_pipeline(name)
+    path = job.classifier_pipeline(name)
     with Worker.run(path, client.broker) as worker:
         worker.wait_until_ready()
         client.send(f"{name}.labels", [_mail(-n, labelled=True) for n in range(1, 1001)])
         worker.wait_for(lambda: worker.metric("model_version") == 1000)
         time.sleep(2)
-        cpu = cpu_seconds(worker)
-        time.sleep(10)
-        print(f"An idle worker: {(cpu_seconds(worker) - cpu) * 10:.1f}% of a core")
-        _report(f"Message to prediction, {RATE} a second", _through_kafka(client, name))
-        _report("HTTP verdict, one at a time", _over_http(worker))
+        start = measure.now(worker)
+        time.sleep(bench.size(IDLE_SECONDS))
+        idle = measure.since(start, [worker], None)
+        share = f"{idle.cpu / idle.wall:.1%} of a core"
+        yield {"what": "an idle worker", "measured": share, "target": "3%"}
+        delays = _through_kafka(client, name, bench.size(SECONDS))
+        yield _row(f"message produced to prediction read, at {RATE:,} a second", delays)
+        delays = _over_http(worker, bench.size(REQUESTS))
+        yield _row("a verdict over HTTP, one at a time", delays, "p99 5 ms")
         with Worker.run(path, client.broker) as second:
             second.wait_until_ready()
-            _report("Label to both of two workers", _labels(client, name, [worker, second]))
+            delays = _labels(client, name, [worker, second], bench.size(LABELS))
+            yield _row("a label produced, to its effect on both of two workers", delays)
 
 
 def _mail(number: int, labelled: bool = False) -> bytes:
@@ -61,9 +59,9 @@ def _mail(number: int, labelled: bool = False) -> bytes:
     return orjson.dumps(mail | {"label": number % 2} if labelled else mail)
 
 
-def _through_kafka(client: Client, name: str) -> list[float]:
+def _through_kafka(client: Client, name: str, seconds: int) -> list[float]:
     """Measured from when each message was due, so that a stalled sender hides nothing."""
-    total = RATE * (SECONDS + WARM_UP_SECONDS)
+    total = RATE * (seconds + WARM_UP_SECONDS)
     consumer = Consumer({**client.config, "group.id": job.new_name()})
     consumer.assign([TopicPartition(f"{name}.scored", 0, OFFSET_BEGINNING)])
     producer, started = client.producer(), time.monotonic() + 1
@@ -89,17 +87,17 @@ def _through_kafka(client: Client, name: str) -> list[float]:
     return [delay for number, delay in delays.items() if number >= RATE * WARM_UP_SECONDS]
 
 
-def _over_http(worker: Worker) -> list[float]:
+def _over_http(worker: Worker, count: int) -> list[float]:
     connection = http.client.HTTPConnection("127.0.0.1", worker.port)
 
     def ask(number: int) -> None:
         connection.request("POST", "/api/spam/score", _mail(number))
         assert orjson.loads(connection.getresponse().read())["ref"]
 
-    return _time_each(ask, 3000)[500:]
+    return _time_each(ask, 500 + count)[500:]
 
 
-def _labels(client: Client, name: str, workers: list[Worker]) -> list[float]:
+def _labels(client: Client, name: str, workers: list[Worker], count: int) -> list[float]:
     producer = client.producer()
     version = max(worker.metric("model_version") for worker in workers)
 
@@ -108,7 +106,7 @@ def _labels(client: Client, name: str, workers: list[Worker]) -> list[float]:
         while any(worker.metric("model_version") <= version + number for worker in workers):
             time.sleep(0.02)
 
-    return _time_each(label, 40)
+    return _time_each(label, count)
 
 
 def _time_each(action: Callable[[int], None], count: int) -> list[float]:
@@ -120,6 +118,6 @@ def _time_each(action: Callable[[int], None], count: int) -> list[float]:
     return delays
 
 
-def _report(title: str, seconds: list[float]) -> None:
-    middle, high, worst = 1000 * np.quantile(seconds, [0.5, 0.99, 1])
-    print(f"{title}: median {middle:.1f} ms, p99 {high:.1f} ms, worst {worst:.1f} ms", flush=True)
+def _row(what: str, seconds: list[float], target: str = "") -> Row:
+    middle, high = map(figure, 1000 * np.quantile(seconds, [0.5, 0.99]))
+    return {"what": what, "measured": f"median {middle} ms, p99 {high} ms", "target": target}

@@ -13,7 +13,6 @@ import orjson
 
 import faust_sketch
 from benchmarks import job
-from benchmarks.latency import classifier_pipeline
 from tests.clients import Client
 from tests.cluster import Worker, any_broker
 
@@ -70,7 +69,7 @@ def enron(client: Client, file: Path) -> None:
     lines = gzip.decompress(file.read_bytes()).splitlines()
     first, second = lines[: len(lines) // 2], lines[len(lines) // 2 :]
     name = job.new_name()
-    path = classifier_pipeline(name)
+    path = job.classifier_pipeline(name)
     client.create(f"{name}.mail", job.PARTITIONS)
     client.create(f"{name}.labels", 1)
     with Worker.run(path, client.broker) as one, Worker.run(path, client.broker) as two:

@@ -7,17 +7,14 @@ with default settings. The chart needs the `plot` extra.
 import argparse
 import gzip
 import json
-import statistics
-import time
 from pathlib import Path
 
 import numpy as np
 import psutil
 from matplotlib.figure import Figure
-from spam_streams import MESSAGES, USERS, Filter, Row, batches, crowd, operator, quality, unlabelled
+from spam_streams import MESSAGES, USERS, Filter, Row, crowd, quality, unlabelled
 
 from faust_sketch.algorithms.jit import compile_kernels
-from faust_sketch.operators.base import Effects
 from faust_sketch.operators.classifier.quality import Quality
 
 MODELS = {
@@ -166,30 +163,6 @@ def many_users() -> None:
     print(f"  memory {memory[len(memory) // 10]:.0f} MB after a tenth, {memory[-1]:.0f} MB at last")
 
 
-def speed(enron: list[Row]) -> None:
-    print("Enron-Spam per CPU-second, JSON records to JSON predictions, median of 5")
-    encoded = list(batches(enron))
-    for name in ("global", "personalised"):
-        learning, scoring = [], []
-        for _ in range(5):
-            classifier = operator(**MODELS[name])
-            replay, start = classifier.replay(as_stream=False), time.process_time()
-            for batch in encoded:
-                replay.feed("mail", batch, Effects())
-            learning.append(len(enron) / (time.process_time() - start))
-            learner = classifier.gather.processor()
-            learner.receive(0, classifier.import_payload(replay.model.to_bytes()), Effects())
-            classifier.gather.follower.follow(learner.snapshot())
-            scorer, start = classifier.sources[0].processor(), time.process_time()
-            for batch in encoded:
-                scorer.process(batch, Effects())
-            scoring.append(len(enron) / (time.process_time() - start))
-        print(
-            f"  {name:<14} scoring {statistics.median(scoring):,.0f},"
-            f" test-then-train {statistics.median(learning):,.0f}"
-        )
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, metavar="DATA_FOLDER")
@@ -205,7 +178,6 @@ def main() -> None:
     hostile(enron)
     padding(enron)
     many_users()
-    speed(enron)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,75 @@
+"""Fourier features and Tensor Sketch, beside scikit-learn's."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+import faust_sketch
+from benchmarks.bench import Bench
+from benchmarks.measure import Reading, isolated, timed
+from benchmarks.page import Row
+
+ROWS, DIMENSIONS, COMPONENTS, GAMMA = 4000, 256, 4096, 0.0264
+CHECKED_ROWS, MOST_ERROR = 50, 0.15
+
+Transform = Callable[[np.ndarray], np.ndarray]
+
+
+def vectors(count: int, precision: str) -> np.ndarray:
+    return np.random.default_rng(0).random((count, DIMENSIONS)).astype(precision)
+
+
+def ours(kind: str, _: np.ndarray) -> Transform:
+    if kind == "Fourier features":
+        return faust_sketch.FourierFeatures(gamma=GAMMA, components=COMPONENTS).transform
+    return faust_sketch.TensorSketch(degree=2, coef0=1, components=COMPONENTS).transform
+
+
+def theirs(kind: str, rows: np.ndarray) -> Transform:
+    from sklearn.kernel_approximation import PolynomialCountSketch, RBFSampler
+
+    if kind == "Fourier features":
+        new = partial(RBFSampler, gamma=GAMMA)
+    else:
+        new = partial(PolynomialCountSketch, degree=2, coef0=1)
+    return new(n_components=COMPONENTS, random_state=0).fit(rows).transform
+
+
+def contest(side: Callable[..., Transform], kind: str, count: int, precision: str) -> Reading:
+    rows = vectors(count, precision)
+    transform = side(kind, rows)
+    transform(rows[:CHECKED_ROWS])
+    reading = timed(lambda: transform(rows))
+    features = reading.answer[:CHECKED_ROWS]
+    return reading._replace(answer=features @ features.T)
+
+
+def check(kind: str, *products: np.ndarray) -> str:
+    """The features' products must be near the kernel that they stand for."""
+    rows = vectors(CHECKED_ROWS, "float64")
+    if kind == "Fourier features":
+        exact = np.exp(-GAMMA * np.square(rows[:, None] - rows).sum(axis=2))
+    else:
+        exact = (rows @ rows.T + 1) ** 2
+    errors = [np.linalg.norm(each - exact) / np.linalg.norm(exact) for each in products]
+    assert max(errors) < MOST_ERROR, f"the kernel is missed by {errors}"
+    return "kernel error {:.1%}, peer {:.1%}".format(*errors)
+
+
+def run(kind: str, target: float, bench: Bench) -> Iterator[Row]:
+    count = bench.size(ROWS, CHECKED_ROWS)
+    for precision in ("float64", "float32"):
+        yield bench.compare(
+            f"{kind}, {precision}",
+            "scikit-learn",
+            target=target,
+            items=count,
+            ours=isolated(contest, ours, kind, count, precision),
+            theirs=isolated(contest, theirs, kind, count, precision),
+            check=partial(check, kind),
+        )
+
+
+fourier = partial(run, "Fourier features", 1.5)
+tensor = partial(run, "Tensor Sketch", 4)

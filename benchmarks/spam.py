@@ -1,0 +1,126 @@
+"""Enron-Spam from JSON records to JSON predictions, beside Vowpal Wabbit's own driver.
+
+The whole corpus is used at any scale, as the accuracy that is checked depends on it.
+"""
+
+import gzip
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+
+from benchmarks import job
+from benchmarks.bench import Bench
+from benchmarks.measure import Reading, isolated, timed
+from benchmarks.page import Row
+from benchmarks.peers import with_vowpal
+
+ENRON = "enron_spam.jsonl.gz"
+PASSES = 4  # over the half that is scored
+REACHED = 0.0003  # 1-AUC in test-then-train; speed may not be bought with accuracy
+USELESS = 0.05
+
+Mail = dict[str, Any]
+
+
+def read(file: Path) -> list[Mail]:
+    with gzip.open(file) as lines:
+        return list(map(orjson.loads, lines))
+
+
+def halves(mail: list[Mail], passes: int) -> tuple[list[Mail], list[Mail]]:
+    """The first half to learn from, and the second to score, so many times over."""
+    return mail[: len(mail) // 2], mail[len(mail) // 2 :] * passes
+
+
+def check(mail: list[Mail], most: float, *scores: Sequence[float]) -> str:
+    from sklearn.metrics import roc_auc_score
+
+    own, other = (1 - roc_auc_score([each["label"] for each in mail], side) for side in scores)
+    found = f"1-AUC {own:.3%}, peer {other:.3%}"
+    assert own <= min(most, other) <= other < USELESS, found
+    return found
+
+
+def our_contest(file: Path, passes: int | None) -> Reading:
+    """Score the second half so many times, or with None, test-then-train on all of it."""
+    from benchmarks.spam_streams import batches, operator, unlabelled
+    from faust_sketch.operators.base import Effects
+
+    mail = read(file)
+    first, second = halves(mail, passes) if passes else (mail[:1000], mail)
+    classifier, effects = operator(user="user"), Effects()
+    trained = classifier.replay(as_stream=False)
+    for batch in batches(first):
+        trained.feed("mail", batch, Effects())
+    if passes:
+        learner = classifier.gather.processor()
+        learner.receive(0, classifier.import_payload(trained.model.to_bytes()), Effects())
+        classifier.gather.follower.follow(learner.snapshot())
+        feed, encoded = classifier.sources[0].processor().process, list(batches(unlabelled(second)))
+        feed(encoded[0], Effects())
+    else:
+        feed, encoded = partial(classifier.replay(False).feed, "mail"), list(batches(second))
+    del mail, first, second, trained
+    reading = timed(lambda: [feed(batch, effects) for batch in encoded])
+    return reading._replace(answer=[orjson.loads(value)["score"] for _, value in effects.results])
+
+
+def tokenised(mail: list[Mail]) -> Path:
+    lines = (f"{2 * each['label'] - 1} {with_vowpal.features(each['text'])}" for each in mail)
+    return job.file_of((" ".join(line.split()).encode() for line in lines), "vw")
+
+
+def drive_vowpal(file: Path, *options: str | Path) -> Reading:
+    """Run its native parser and driver over a file. Making or loading the model is not timed."""
+    import pylibvw
+
+    predictions = file.with_suffix(".predictions")
+    arguments = [*with_vowpal.OPTIONS, "--data", file, "--predictions", predictions, *options]
+    # vowpalwabbit.Workspace makes just these calls, but the first two at once.
+    workspace = pylibvw.vw(list(map(str, arguments)))
+    reading = timed(workspace.run_parser)
+    workspace.finish()
+    return reading._replace(answer=np.loadtxt(predictions))
+
+
+def their_contest(file: Path, *options: str | Path) -> Reading:
+    drive_vowpal(file, *options)
+    return drive_vowpal(file, *options)
+
+
+def vowpal_model(mail: list[Mail]) -> Path:
+    model = job.scratch_file(f"{job.new_name()}.model")
+    isolated(drive_vowpal, tokenised(mail), "--final_regressor", model)()
+    return model
+
+
+def scoring(bench: Bench) -> Iterator[Row]:
+    file, passes = bench.data(ENRON), bench.size(PASSES)
+    first, second = halves(read(file), passes)
+    options = "--testonly", "--initial_regressor", vowpal_model(first)
+    yield bench.compare(
+        "scoring Enron-Spam",
+        "Vowpal Wabbit",
+        target=2,
+        items=len(second),
+        ours=isolated(our_contest, file, passes),
+        theirs=isolated(their_contest, tokenised(second), *options),
+        check=partial(check, second, USELESS),
+    )
+
+
+def training(bench: Bench) -> Iterator[Row]:
+    mail = read(file := bench.data(ENRON))
+    yield bench.compare(
+        "test-then-train on Enron-Spam",
+        "Vowpal Wabbit",
+        target=1.5,
+        items=len(mail),
+        ours=isolated(our_contest, file, None),
+        theirs=isolated(their_contest, tokenised(mail)),
+        check=partial(check, mail, REACHED),
+    )
