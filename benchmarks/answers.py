@@ -11,12 +11,22 @@ import orjson
 
 from benchmarks.peers.common import QUANTILES, Shape, milliseconds
 
-# Four standard errors of the peers' HLL, which is the looser of it and ours.
-DISTINCT_ERROR = 0.065
-_TOP_ERROR, _VALUE_ERROR, _RANK_ERROR = 0.007, 0.0101, 0.025
+_TOP_ERROR, _VALUE_ERROR = 0.007, 0.0101
 _SAMPLED = 10  # one group in so many has its events kept
 
 Key = tuple[int, str]  # a window's start in milliseconds, and a group
+
+
+class Errors(NamedTuple):
+    """How far a distinct count may be off, at four standard errors, and a quantile's rank."""
+
+    distinct: float
+    rank: float
+
+
+OUR_ERRORS = Errors(0.048, 0)  # our quantiles are bounded by value instead
+DATASKETCHES_ERRORS = Errors(0.065, 0.025)
+DUCKDB_ERRORS = Errors(0.55, 0.025)  # it has 64 registers
 
 
 class Summary(NamedTuple):
@@ -68,23 +78,24 @@ def total(results: Results) -> int:
     return sum(summary.count for summary in results.values())
 
 
-def check_distinct(estimate: float, exact: int, error: float = DISTINCT_ERROR) -> None:
-    assert abs(estimate - exact) <= max(1, error * exact), f"{estimate} distinct, not {exact}"
+def check_distinct(estimate: float, exact: int, errors: Errors) -> None:
+    assert abs(estimate - exact) <= max(1, errors.distinct * exact), (
+        f"{estimate} distinct, not {exact}"
+    )
 
 
 def check_top(item: Any, counts: Counter[Any]) -> None:
-    """No sketch can tell apart items whose counts are within its error, or none from rare ones."""
+    """An item passes if its count is within the sketches' error of the greatest."""
     best, most = counts.most_common(1)[0]
     assert most - counts[item] <= _TOP_ERROR * counts.total(), f"the top is {best}, not {item}"
 
 
-def check_quantiles(estimates: Sequence[float], ordered: Sequence[float]) -> None:
-    """Ours are bounded by value, and the peers' by rank."""
+def check_quantiles(estimates: Sequence[float], ordered: Sequence[float], errors: Errors) -> None:
     last = len(ordered) - 1
     for q, estimate in zip(QUANTILES, estimates, strict=True):
         exact = ordered[int(q * last)]
-        low = ordered[int((q - _RANK_ERROR) * last)]
-        high = ordered[math.ceil(min(q + _RANK_ERROR, (1 + q) / 2) * last)]
+        low = ordered[int((q - errors.rank) * last)]
+        high = ordered[math.ceil(min(q + errors.rank, 1) * last)]
         in_rank = np.float32(low) <= np.float32(estimate) <= np.float32(high)  # as the peers hold
         close = in_rank or abs(estimate - exact) <= _VALUE_ERROR * abs(exact)
         assert close, f"quantile {q} is {exact}, not {estimate}"
@@ -110,7 +121,7 @@ class Exact:
                 if (start, group) in kept:
                     self._events[window, group] += kept[start, group]
 
-    def check(self, results: Results, distinct_error: float = DISTINCT_ERROR) -> str:
+    def check(self, results: Results, errors: Errors = OUR_ERRORS) -> str:
         counts = {key: summary.count for key, summary in results.items()}
         assert counts == dict(self._counts), "the counts are wrong"
         for key, events in self._events.items():
@@ -118,7 +129,7 @@ class Exact:
             if summary.mean is not None:
                 assert math.isclose(summary.mean, sum(numbers) / len(numbers)), "a mean is wrong"
                 continue
-            check_distinct(summary.distinct, len(set(users)), distinct_error)
+            check_distinct(summary.distinct, len(set(users)), errors)
             check_top(summary.top, Counter(pages))
-            check_quantiles(summary.quantiles, sorted(numbers))
+            check_quantiles(summary.quantiles, sorted(numbers), errors)
         return f"{len(counts):,} windows"

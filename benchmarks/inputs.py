@@ -16,7 +16,7 @@ from benchmarks.measure import whole_process
 from benchmarks.page import Row
 from tests.registry import StandIn
 
-MAILS = 10_000
+TEXTS, RAW_MAILS = 300_000, 10_000  # enough of each to outweigh the start-up
 _AVRO_TYPES = {int: "long", float: "double", str: "string"}
 
 
@@ -93,13 +93,12 @@ def csv(bench: Bench) -> Iterator[Row]:
 
 
 def mail(bench: Bench) -> Iterator[Row]:
-    count = bench.size(MAILS)
     raw = [file.read_bytes().decode("latin-1") for file in sorted(bench.data("eml").glob("*.eml"))]
     plain = [each["text"] for each in spam.read(bench.data(spam.ENRON))]
     cases = {}
-    for work, texts, inputs in (
-        ("replay, scoring Enron-Spam's text", plain, 'text = ["text"]'),
-        ("replay, scoring raw mail", raw, 'email = "text"'),
+    for work, texts, count, inputs in (
+        ("replay, scoring Enron-Spam's text", plain, bench.size(TEXTS), 'text = ["text"]'),
+        ("replay, scoring raw mail", raw, bench.size(RAW_MAILS), 'email = "text"'),
     ):
         rows = ({"id": n, "user": "ann", "text": text} for n, text in enumerate(cycle(texts)))
         lines = list(map(orjson.dumps, islice(rows, count)))
@@ -109,6 +108,8 @@ def mail(bench: Bench) -> Iterator[Row]:
         cases[work] = count, partial(replay, f"{name}.mail={job.file_of(lines)}")
 
     def check(*sides: list[bytes]) -> None:
-        assert all(len(predictions) == count for predictions in sides), "some were not scored"
+        assert list(map(len, sides)) == [count for count, _ in cases.values()], (
+            "some were not scored"
+        )
 
     return against_usual(bench, cases, check=check)

@@ -42,12 +42,13 @@ def draw(page: Path, table: str) -> None:
         if chosen := [n for n in places if (ratios[n] >= targets[n]) == met]:
             axes.barh(chosen, [ratios[n] - 1 for n in chosen], 0.6, 1, color=colour, label=label)
     axes.plot(targets, places, "k|", markersize=13, markeredgewidth=2, label="target")
-    for place, row in enumerate(rows):
-        end = max(ratios[place], targets[place]), place
-        axes.annotate(row["CPU ratio"], end, (6, -3), textcoords="offset points", fontsize=8)
+    figures = [f"{row['CPU ratio']}x" for row in rows]
+    axes.secondary_yaxis("right").set_yticks(places, figures, fontsize=8)
     axes.set_yticks(places, [f"{row['work']} / {row['peer']}" for row in rows], fontsize=8)
     axes.set(xscale="log", xlabel="our items per CPU-second, over the peer's")
-    axes.set(xlim=(min(*ratios, 1) / 1.3, max(*ratios, *targets) * 2), ylim=(-0.7, len(rows) - 0.3))
+    axes.set(
+        xlim=(min(*ratios, 1) / 1.3, max(*ratios, *targets) * 1.3), ylim=(-0.7, len(rows) - 0.3)
+    )
     axes.xaxis.set_major_formatter("{x:g}x")
     axes.xaxis.set_minor_formatter("")
     axes.axvline(1, color="grey", linewidth=1)

@@ -10,7 +10,6 @@ from benchmarks.measure import whole_process
 from benchmarks.page import Row
 
 EVENTS = 5_000_000
-DUCKDB_DISTINCT_ERROR = 0.55  # four standard errors of its 64 registers
 
 
 def run(bench: Bench) -> Iterator[Row]:
@@ -21,7 +20,7 @@ def run(bench: Bench) -> Iterator[Row]:
     whole_process(*command, job.file_of(job.events(100)))  # fills the cache of kernels
 
     def check(ours: list[bytes], theirs: list[bytes]) -> str:
-        exact.check(answers.theirs(theirs), DUCKDB_DISTINCT_ERROR)
+        exact.check(answers.theirs(theirs), answers.DUCKDB_ERRORS)
         return exact.check(answers.ours(ours))
 
     yield bench.compare(

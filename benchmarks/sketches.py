@@ -15,7 +15,7 @@ from benchmarks.measure import Reading, isolated, timed
 from benchmarks.page import Row
 from benchmarks.peers.common import QUANTILES
 
-VALUES, SMALL = 2_000_000, 1000
+VALUES, SMALL, SMALL_REPEATS = 2_000_000, 1000, 1000
 FREQUENCY_ERROR, FREQUENCY_CONFIDENCE = 0.001, 0.99  # our defaults
 
 
@@ -101,27 +101,27 @@ def contest(side: Callable[..., Any], kind: str, form: str, count: int, repeats:
 
 
 def check(kind: str, given: list[Any], *found: Any) -> str:
-    if kind == "quantiles":
-        ordered = sorted(given)
-        for quantiles in found:
-            answers.check_quantiles(quantiles, ordered)
-        return "median and p99"
-    counts = Counter(map(str, given))
-    for answer in found:
-        if kind == "distinct":
-            answers.check_distinct(answer, len(counts))
+    counts = Counter(() if kind == "quantiles" else map(str, given))
+    for answer, errors in zip(
+        found, (answers.OUR_ERRORS, answers.DATASKETCHES_ERRORS), strict=True
+    ):
+        if kind == "quantiles":
+            answers.check_quantiles(answer, sorted(given), errors)
+        elif kind == "distinct":
+            answers.check_distinct(answer, len(counts), errors)
         elif kind == "top-k":
             answers.check_top(str(answer), counts)
         else:
             excess = np.subtract(answer, [counts[str(value)] for value in given[:10]])
             assert 0 <= excess.min() <= excess.max() <= FREQUENCY_ERROR * len(given), excess
-    return {"distinct": "estimate", "top-k": "top item", "frequency": "10 estimates"}[kind]
+    return "within the error"
 
 
 def run(kind: str, bench: Bench) -> Iterator[Row]:
     large = bench.size(VALUES)
     # A small input goes to a new sketch each time, often enough to be timed.
-    for form, (count, repeats) in product(("list", "array"), ((large, 1), (SMALL, large // 4000))):
+    sizes = (large, 1), (SMALL, bench.size(SMALL_REPEATS))
+    for form, (count, repeats) in product(("list", "array"), sizes):
         arguments = kind, form, count, repeats
         yield bench.compare(
             f"{kind}, {form} of {count:,}",

@@ -46,12 +46,12 @@ def bytewax(bench: Bench) -> Iterator[Row]:
 
 
 def quix(bench: Bench) -> Iterator[Row]:
-    peer = Peer("Quix Streams", "with_quix", 30, 1 / 20, drive.PEERS_PYTHON, keyed=True)
+    peer = Peer("Quix Streams", "with_quix", 30, 1 / 8, drive.PEERS_PYTHON, keyed=True)
     yield _compare(bench, "windows, 20 groups", peer, EVENTS)
 
 
 def faust(bench: Bench) -> Iterator[Row]:
-    yield _compare(bench, "windows, 20 groups", Peer("Faust", "with_faust", 100, 1 / 50), EVENTS)
+    yield _compare(bench, "windows, 20 groups", Peer("Faust", "with_faust", 100, 1 / 30), EVENTS)
 
 
 def groups(bench: Bench) -> Iterator[Row]:
@@ -100,7 +100,7 @@ def _compare(
     settings = window, shape.by, job.MEASURES.replace('"ms"', f'"{shape.number}"')
 
     def check(ours: answers.Results, theirs: answers.Results) -> str:
-        exact(shape, rows, fewer, *how).check(theirs)
+        exact(shape, rows, fewer, *how).check(theirs, answers.DATASKETCHES_ERRORS)
         return exact(shape, rows, count, *how).check(ours)
 
     return bench.compare(
