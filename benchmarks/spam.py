@@ -4,6 +4,7 @@ The whole corpus is used at any scale, as the accuracy that is checked depends o
 """
 
 import gzip
+from collections import deque
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -60,12 +61,19 @@ def our_contest(file: Path, passes: int | None) -> Reading:
         learner = classifier.gather.processor()
         learner.receive(0, classifier.import_payload(trained.model.to_bytes()), Effects())
         classifier.gather.follower.follow(learner.snapshot())
-        feed, encoded = classifier.sources[0].processor().process, list(batches(unlabelled(second)))
-        feed(encoded[0], Effects())
+        feed, second = classifier.sources[0].processor().process, unlabelled(second)
+        feed(next(batches(second)), Effects())
     else:
-        feed, encoded = partial(classifier.replay(False).feed, "mail"), list(batches(second))
+        feed = partial(classifier.replay(as_stream=False).feed, "mail")
+    waiting = deque(batches(second))
     del mail, first, second, trained
-    reading = timed(lambda: [feed(batch, effects) for batch in encoded])
+
+    def work() -> None:
+        # A batch keeps what was decoded from it, so each is fed once and dropped, as in a worker.
+        while waiting:
+            feed(waiting.popleft(), effects)
+
+    reading = timed(work)
     return reading._replace(answer=[orjson.loads(value)["score"] for _, value in effects.results])
 
 
