@@ -53,6 +53,8 @@ class KafkaFetch(Fetch):
                 break
 
     def offsets(self) -> Int64s:
+        if len(self) == self.next_offset - self.start:  # no gaps, so no need to unpack again
+            return np.arange(self.start, self.next_offset)
         return np.fromiter(map(attrgetter("offset"), self._records()), np.int64, len(self))
 
     def timestamps(self) -> Int64s:

@@ -12,6 +12,7 @@ from itertools import chain
 import numpy as np
 
 from faust_sketch.algorithms.arrays import Uint32s
+from faust_sketch.algorithms.jit import kernel
 
 LETTER = 1  # part of a word
 MARK = 2  # a token by itself: punctuation, an emoji, an ideograph
@@ -61,12 +62,19 @@ def without_blanks(text: str) -> str:
     >>> without_blanks("a\u200b \n\t \u200b b")
     'a \nb'
     """
-    points = np.frombuffer(text.encode("utf-32-le"), "<u4")
-    points = points[folding_table()[points] != 0]
-    blank = folding_table()[points] == SPACE
-    surplus = np.zeros_like(blank)
-    surplus[2:] = blank[2:] & blank[1:-1] & blank[:-2]
-    return str(points[~surplus].tobytes(), "utf-32-le")
+    points = np.frombuffer(bytearray(text, "utf-32-le"), np.uint32)
+    return str(points[: _drop_blanks(points, folding_table())].data, "utf-32-le")
+
+
+@kernel
+def _drop_blanks(points: Uint32s, table: Uint32s) -> int:
+    kept = blanks = np.uint64(0)
+    for point in points:
+        if table[point]:
+            blanks = (blanks + np.uint64(1)) * np.uint64(table[point] == SPACE)
+            points[kept] = point
+            kept += np.uint64(blanks <= 2)
+    return int(np.int64(kept))
 
 
 def _symbol(character: str) -> int:

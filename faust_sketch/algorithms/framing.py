@@ -10,8 +10,9 @@
 
 import struct
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import cramjam
 import msgspec
@@ -36,10 +37,14 @@ class Format(Generic[Body]):
     tag: bytes
     version: int
     body: type[Body]
+    # For parts of the body that MessagePack has no form for, as msgspec takes them.
+    enc_hook: Callable[[Any], Any] | None = None
+    dec_hook: Callable[[type, Any], Any] | None = None
 
     def pack(self, value: Body) -> bytes:
         """Serialise a value."""
-        body = bytes(cramjam.zstd.compress(msgspec.msgpack.encode(value), level=1))
+        encoded = msgspec.msgpack.encode(value, enc_hook=self.enc_hook)
+        body = bytes(cramjam.zstd.compress(encoded, level=1))
         return _HEADER.pack(self.tag, self.version, zlib.crc32(body)) + body
 
     def unpack(self, data: bytes) -> Body:
@@ -56,6 +61,7 @@ class Format(Generic[Body]):
         if zlib.crc32(body) != checksum:
             raise StateError(f"the {self.name} is damaged: its checksum does not match")
         try:
-            return msgspec.msgpack.decode(cramjam.zstd.decompress(body), type=self.body)
+            encoded = cramjam.zstd.decompress(body)
+            return msgspec.msgpack.decode(encoded, type=self.body, dec_hook=self.dec_hook)
         except (cramjam.DecompressionError, msgspec.DecodeError) as error:
             raise StateError(f"the {self.name} is damaged: {error}") from None

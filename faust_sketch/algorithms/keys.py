@@ -22,7 +22,7 @@ def join_keys(columns: Sequence[Texts], rows: int) -> Texts:
     data = np.full(lengths.sum(), SEPARATOR[0], np.uint8)
     positions = ends - lengths
     for column in columns:
-        _copy_spans(column.data, column.starts, column.ends, data, positions)
+        column.copy_into(data, positions)
         positions += column.lengths + 1
     return Texts(data, ends - lengths, ends)
 
@@ -138,9 +138,3 @@ def _fill_table(table: Int32s, hashes: Uint64s) -> None:
         while table[place] >= 0:
             place = (place + 1) & mask
         table[place] = slot
-
-
-@kernel
-def _copy_spans(data: Bytes, starts: Int64s, ends: Int64s, target: Uint8s, places: Int64s) -> None:
-    for row in range(len(starts)):
-        copy_items(data, starts[row], target, places[row], ends[row] - starts[row])

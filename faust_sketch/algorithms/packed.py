@@ -20,15 +20,18 @@ DEEPEST = 200  # levels of nesting, well within Python's own limit
 
 _KIND, _START, _END, _WORD = range(4)
 _NIL = 0xC0
-_PADDING = bytes(8)  # so that a whole word can be read at any value
+_PADDING = "8 spare."  # so that a whole word can be read at any value
 
-encode = msgspec.msgpack.Encoder().encode
+_encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(ext_hook=lambda _, digits: int(bytes(digits), 16)).decode
 
 
-def encode_huge(value: object) -> bytes:
-    """Encode what `encode` refuses with an `OverflowError`: integers beyond 64 bits."""
-    return encode(_spelled(msgspec.to_builtins(value)))
+def encode(values: list[Any]) -> bytes:
+    """Write a list as MessagePack, with integers beyond 64 bits as an extension."""
+    try:
+        return _encode(values)
+    except OverflowError:
+        return _encode(_spelled(msgspec.to_builtins(values)))
 
 
 def _spelled(value: object) -> object:
@@ -56,18 +59,14 @@ class Packed:
     @classmethod
     def of(cls, values: list[Any]) -> Self:
         """Make a column from a list."""
-        try:
-            encoded = encode(values)
-        except OverflowError:
-            encoded = encode_huge(values)
-        column = cls(np.frombuffer(encoded + _PADDING, np.uint8), _places(len(values)))
+        column = cls(np.frombuffer(encode([values, _PADDING]), np.uint8), _places(len(values)))
         _note_list(column.data, _pending(), column.places)
         return column
 
     @classmethod
-    def of_rows(cls, rows: list[bytes], width: int) -> list[Self]:
-        """Make a column of each member of encoded objects, which all have the same keys."""
-        data, size = np.frombuffer(b"".join([*rows, _PADDING]), np.uint8), len(rows)
+    def of_rows(cls, lists: list[bytes], size: int, width: int) -> list[Self]:
+        """Make a column for each key, from encoded lists of `size` objects with the same keys."""
+        data = np.frombuffer(b"".join([*lists, _PADDING.encode()]), np.uint8)
         places = _places(size * width)
         _note_rows(data, size, _pending(), places)
         return [cls(data, places[:, key * size : (key + 1) * size]) for key in range(width)]
@@ -116,7 +115,7 @@ class Packed:
     def member(self, key: str) -> Self:
         """Go down into each object. Where that is not possible there is no value."""
         places = self.places.copy()
-        _note_members(self.data, np.frombuffer(encode(key), np.uint8), _pending(), places)
+        _note_members(self.data, np.frombuffer(_encode(key), np.uint8), _pending(), places)
         return type(self)(self.data, places)
 
     def tolist(self) -> list[Any]:
@@ -140,7 +139,7 @@ def _pending() -> Int64s:
 
 @kernel
 def _note_list(data: Bytes, pending: Int64s, places: Int64Rows) -> None:
-    position = _read(data, 0)[2]
+    position = _read(data, 1)[2]
     for row in range(places.shape[1]):
         position = _note(data, position, pending, places, row)
 
@@ -149,7 +148,9 @@ def _note_list(data: Bytes, pending: Int64s, places: Int64Rows) -> None:
 def _note_rows(data: Bytes, size: int, pending: Int64s, places: Int64Rows) -> None:
     position = 0
     for row in range(size):
-        _, inner, position = _read(data, position)
+        kind, inner, position = _read(data, position)
+        if kind == LIST:
+            _, inner, position = _read(data, position)
         for key in range(inner // 2):
             position = _note(data, _read(data, position)[2], pending, places, key * size + row)
 

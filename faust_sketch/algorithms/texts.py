@@ -1,12 +1,13 @@
 """Values as text, held in one buffer so that a kernel can read a whole column."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 
 from faust_sketch.algorithms.arrays import Bytes, Int64s, Uint8s
+from faust_sketch.algorithms.bits import copy_items
 from faust_sketch.algorithms.jit import kernel
 from faust_sketch.algorithms.packed import INTEGER, TEXT, Packed
 from faust_sketch.errors import InputError
@@ -34,13 +35,13 @@ def as_text(value: object) -> str:
     raise InputError(f"a {type(value).__name__} is not text, a number or a boolean")
 
 
-@dataclass(frozen=True, slots=True)
 class Texts:
     """A column whose row `i` is the UTF-8 in `data[starts[i]:ends[i]]`. Empty means no value."""
 
-    data: Bytes
-    starts: Int64s
-    ends: Int64s
+    __slots__ = "data", "ends", "starts"
+
+    def __init__(self, data: Bytes, starts: Int64s, ends: Int64s) -> None:
+        self.data, self.starts, self.ends = data, starts, ends
 
     @classmethod
     def of(cls, values: Iterable[object]) -> Self:
@@ -69,12 +70,28 @@ class Texts:
         if kinds.max(initial=TEXT) == TEXT:
             return texts
         if len(rows := np.flatnonzero(kinds == INTEGER)):
-            texts = texts._patched(rows, cls._of_integers(column.words[rows]))
+            texts = texts.patched(rows, cls._of_integers(column.words[rows]))
         if len(rows := np.flatnonzero(kinds > INTEGER)):
-            texts = texts._patched(rows, cls.of(map(as_text, column.take(rows).tolist())))
+            texts = texts.patched(rows, cls.of(map(as_text, column.take(rows).tolist())))
         return texts
 
-    def _patched(self, rows: Int64s, others: Self) -> Self:
+    @classmethod
+    def joined(cls, columns: Sequence[Self]) -> Self:
+        """Put the rows of some columns one after another."""
+        if len(columns) < 2:
+            return columns[0] if columns else cls.of([])
+        ends = np.concatenate([column.lengths for column in columns]).cumsum()
+        joined = cls(
+            np.empty(ends[-1] if len(ends) else 0, np.uint8), np.append(0, ends)[:-1], ends
+        )
+        first = 0
+        for column in columns:
+            column.copy_into(joined.data, joined.starts[first:])
+            first += len(column)
+        return joined
+
+    def patched(self, rows: Int64s, others: Self) -> Self:
+        """Put other texts in these rows."""
         if len(rows) == len(self):
             return others
         starts, ends = self.starts.copy(), self.ends.copy()
@@ -101,15 +118,21 @@ class Texts:
         """Select rows by an array of indices or a mask, sharing the buffer."""
         return type(self)(self.data, self.starts[rows], self.ends[rows])
 
+    def copy_into(self, target: Uint8s, places: Int64s) -> None:
+        """Copy each row to its place in another buffer, which must have room."""
+        _copy_spans(self.data, self.starts, self.ends, target, places)
+
     def tobytes(self) -> list[bytes]:
         """Copy every row out."""
-        view = self.data.data
-        spans = zip(self.starts.tolist(), self.ends.tolist(), strict=True)
-        return [view[start:end].tobytes() for start, end in spans]
+        ends = self.lengths.cumsum()
+        joined = np.empty(self.lengths.sum(), np.uint8)
+        self.copy_into(joined, ends - self.lengths)
+        text = joined.tobytes()
+        return [text[start:end] for start, end in pairwise([0, *ends.tolist()])]
 
     def tolist(self) -> list[str]:
         """Decode every row."""
-        return [row.decode() for row in self.tobytes()]
+        return list(map(bytes.decode, self.tobytes()))
 
 
 @kernel
@@ -125,3 +148,9 @@ def _write_digits(integers: Int64s, data: Uint8s, starts: Int64s, ends: Int64s) 
             position -= 1
             data[position] = 45
         starts[row] = position
+
+
+@kernel
+def _copy_spans(data: Bytes, starts: Int64s, ends: Int64s, target: Uint8s, places: Int64s) -> None:
+    for row in range(len(starts)):
+        copy_items(data, starts[row], target, places[row], ends[row] - starts[row])

@@ -1,5 +1,6 @@
 """The `faust-sketch` command. Commands import the heavy libraries only when they run."""
 
+import os
 from typing import Any
 
 import click
@@ -47,3 +48,5 @@ class _Commands(click.Group):
 @click.version_option(package_name="faust-sketch")
 def main() -> None:
     """Windowed sketches and online per-user classifiers for Kafka topics."""
+    # Its threads spin as numpy is imported, and no matrix here is large enough to share out.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -1,7 +1,7 @@
 """Decode a batch of records into columns, setting bad rows aside with a reason."""
 
 import copy
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, tzinfo
 from functools import reduce
 from typing import Any, Self
@@ -15,7 +15,7 @@ from faust_sketch.schemas.batch import Batch
 from faust_sketch.schemas.envelope import is_in_envelope, read_envelopes
 from faust_sketch.schemas.numbers import floats_of, with_numerals
 from faust_sketch.schemas.parcel import Envelope
-from faust_sketch.schemas.rows import Decoded, decode_rows
+from faust_sketch.schemas.rows import Decoded, decode_rows, take_rows
 from faust_sketch.schemas.times import NEVER, TimeUnit, from_epoch, from_isos
 from faust_sketch.schemas.where import Filter
 
@@ -156,6 +156,10 @@ class Decoder:
     def decode(self, values: list[bytes | None]) -> Columns:
         """Decode JSON that is not part of a batch."""
         return Columns(decode_rows(self._keys, values), None)
+
+    def take(self, rows: list[Mapping[str, Any]]) -> Columns:
+        """Read dicts. What JSON cannot hold raises `TypeError` or `ValueError`."""
+        return Columns(take_rows(self._keys, rows), None)
 
     def read(self, batch: Batch) -> Columns:
         """Decode a batch, and set aside what does not pass the filter."""

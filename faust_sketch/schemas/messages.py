@@ -9,6 +9,7 @@ import numpy as np
 from faust_sketch.algorithms.alphabet import without_blanks
 from faust_sketch.algorithms.hashing import hash_bytes
 from faust_sketch.algorithms.learning.learner_state import GOOD, SPAM, UNLABELLED
+from faust_sketch.algorithms.texts import Texts
 from faust_sketch.schemas.classifier import Classifier
 from faust_sketch.schemas.columns import Columns, Decoder
 from faust_sketch.schemas.mail import Mail, read_mail
@@ -30,7 +31,7 @@ class Messages(msgspec.Struct, array_like=True):
 
     ids: list[str]
     users: list[str]
-    texts: list[list[str]]
+    texts: list[Texts]
     categories: list[list[str]]
     numbers: list[list[float]]
     vectors: list[list[bytes]]  # little-endian float32
@@ -45,7 +46,7 @@ class Messages(msgspec.Struct, array_like=True):
         return type(self)(
             [self.ids[row] for row in rows],
             [self.users[row] for row in rows],
-            [[field[row] for row in rows] for field in self.texts],
+            [field.take(list(rows)) for field in self.texts],
             [[field[row] for row in rows] for field in self.categories],
             [[field[row] for row in rows] for field in self.numbers],
             [[field[row] for row in rows] for field in self.vectors],
@@ -76,34 +77,38 @@ class MessageReader:
         self._settings = settings
         self._classes = {name: number for number, name in enumerate(settings.class_names)}
         decoder = Decoder([*settings.fields, *also], filter)
-        self.decode, self.read = decoder.decode, decoder.read
+        self.take, self.read = decoder.take, decoder.read
 
     def _bare(self, columns: Columns) -> list[int]:
         """List the rows that have none of the input fields."""
         is_bare = np.logical_and.reduce([columns.missing(field) for field in self._settings.inputs])
         return np.flatnonzero(is_bare).tolist()
 
-    def messages(self, columns: Columns, exempt: Sequence[int] = ()) -> Messages:
+    def messages(
+        self, columns: Columns, exempt: Sequence[int] = (), named: bool = True
+    ) -> Messages:
         """Read every row, usable or not. Those in `exempt` need not hold a message."""
         settings = self._settings
         for row in set(self._bare(columns)).difference(exempt):
             columns.problems.setdefault(row, f"has none of the fields {settings.inputs}")
-        texts = [strings(columns, field) for field in settings.text]
+        texts = [columns.texts(field) for field in settings.text]
         if settings.email:
             mails = [read_mail(raw) for raw in strings(columns, settings.email)]
-            texts += [[mail[part] for mail in mails] for part in range(len(Mail._fields))]
+            texts += [Texts.of([mail[part] for mail in mails]) for part in range(len(Mail._fields))]
         texts = list(map(_clipped, texts))
         categories = [names(columns, field) for field in settings.categories]
         numbers = [columns.numbers(field).tolist() for field in settings.numbers]
         vector = settings.vector
         vectors = [read_vectors(columns, vector, settings.dimensions)] if vector else []
-        if settings.id:
+        if not named:
+            ids = [""] * len(columns)
+        elif settings.id:
             ids = names(columns, settings.id)
             if "" in ids:
                 nameless = {row for row, name in enumerate(ids) if not name}.difference(exempt)
                 columns.refuse(settings.id, nameless, "is missing")
         else:
-            inputs = zip(*texts, *categories, *numbers, *vectors, strict=True)
+            inputs = zip(*map(Texts.tolist, texts), *categories, *numbers, *vectors, strict=True)
             contents = map(msgspec.msgpack.encode, inputs)
             ids = [f"{hash_bytes(content)[0]:016x}" for content in contents]
         return Messages(ids, names(columns, settings.user), texts, categories, numbers, vectors)
@@ -153,8 +158,12 @@ def names(columns: Columns, field: str | None) -> list[str]:
     return values
 
 
-def _clipped(texts: list[str]) -> list[str]:
-    return [text if len(text) <= LONGEST_TEXT else _ends_of(text) for text in texts]
+def _clipped(texts: Texts) -> Texts:
+    if not len(rows := np.flatnonzero(texts.lengths > LONGEST_TEXT)):
+        return texts
+    long = texts.take(rows).tolist()
+    clipped = [text if len(text) <= LONGEST_TEXT else _ends_of(text) for text in long]
+    return texts.patched(rows, Texts.of(clipped))
 
 
 def _ends_of(text: str) -> str:

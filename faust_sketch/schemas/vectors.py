@@ -28,5 +28,8 @@ def read_vectors(columns: Columns, field: str, dimensions: int | None) -> list[b
             columns.refuse(field, [row], f"has {len(numbers)} numbers, not {expected}")
             continue
         vector = np.fromiter(numbers, np.float64, len(numbers)).clip(-LARGEST_VALUE, LARGEST_VALUE)
+        if np.isnan(vector).any():
+            columns.refuse(field, [row], "is not a list of numbers")
+            continue
         vectors[row] = vector.astype("<f4").tobytes()
     return vectors

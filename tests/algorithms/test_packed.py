@@ -5,7 +5,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from faust_sketch.algorithms.packed import INTEGER, NULL, OTHER, TEXT, Packed, encode_huge
+from faust_sketch.algorithms.packed import INTEGER, NULL, OTHER, TEXT, Packed, encode
 
 EDGES = [sign * (2**bits + step) for bits in range(71) for step in (-1, 0, 1) for sign in (1, -1)]
 KEYS = st.sampled_from(["a", "ab", "é", ""])
@@ -23,8 +23,8 @@ def test_any_values_come_back_whole_and_by_member(values, key):
     assert repr(column.tolist()) == repr(values)
     members = [value.get(key) if isinstance(value, dict) else None for value in values]
     assert repr(column.member(key).tolist()) == repr(members)
-    rows = [encode_huge({"x": value, "row": row}) for row, value in enumerate(values)]
-    first, second = Packed.of_rows(rows, 2)
+    rows = [encode([{"x": value, "row": row}]) for row, value in enumerate(values)]
+    first, second = Packed.of_rows(rows, len(rows), 2)
     assert (first.tolist(), second.tolist()) == (values, list(range(len(values))))
 
 

@@ -32,7 +32,7 @@ class _Stored(msgspec.Struct):
 
 
 MODEL = Format("model", b"MODL", 1, _Stored)
-LESSON = Format("lesson", b"LESN", 1, Lesson)
+LESSON = Format("lesson", b"LESN", 1, Lesson, Texts.tolist, lambda _, texts: Texts.of(texts))
 
 
 class Verdicts(NamedTuple):
@@ -126,9 +126,8 @@ class Engine:
 
     def features(self, messages: Messages, rows: slice = slice(None)) -> Features:
         """Give the features of one or more rows."""
-        texts, categories = (
-            Texts.of(_joined(fields, rows)) for fields in (messages.texts, messages.categories)
-        )
+        texts = Texts.joined([field.take(rows) for field in messages.texts])
+        categories = Texts.of(_joined(messages.categories, rows))
         numbers = np.array(_joined(messages.numbers, rows)).reshape(-1, len(messages.ids[rows]))
         dense = self._dense.of(_joined(messages.vectors, rows), numbers)
         return extract(texts, categories, numbers, dense)

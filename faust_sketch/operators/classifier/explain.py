@@ -16,6 +16,7 @@ from faust_sketch.algorithms.arrays import Float32Rows, Uint32s
 from faust_sketch.algorithms.learning.features import HEAD, TAIL, VIEWS
 from faust_sketch.algorithms.learning.learner import TAIL_HANDICAP
 from faust_sketch.algorithms.learning.readings import contributions
+from faust_sketch.algorithms.texts import Texts
 from faust_sketch.operators.classifier.engine import Engine, keys_of
 from faust_sketch.schemas.classifier import Explanation, Reason
 from faust_sketch.schemas.messages import Messages, text_names
@@ -71,7 +72,7 @@ def _weigh(engine: Engine, message: Messages, head: int) -> tuple[Uint32s, Float
 
 
 def _pieces(message: Messages, field: int) -> Iterator[_Piece]:
-    fields: list[Any] = [*message.texts, *message.categories, *message.numbers]
+    fields: list[Any] = [*map(Texts.tolist, message.texts), *message.categories, *message.numbers]
     (value,) = fields[field]
     if field >= len(message.texts):
         if value == value and value != "":
@@ -94,9 +95,8 @@ def _as_messages(pieces: list[_Piece], like: Messages) -> Messages:
     texts, categories = len(like.texts), len(like.categories)
     fields: list[Any] = [blank] * (texts + categories) + [missing] * len(like.numbers)
     fields[pieces[0].field] = [piece.content for piece in pieces]
-    return Messages(
-        blank, blank, fields[:texts], fields[texts:][:categories], fields[texts + categories :], []
-    )
+    columns, others = list(map(Texts.of, fields[:texts])), fields[texts:]
+    return Messages(blank, blank, columns, others[:categories], others[categories:], [])
 
 
 def _heaviest(credits: dict[tuple[str, str], Float32Rows], owner: int) -> list[Reason]:

@@ -1,17 +1,14 @@
 """The classifier in plain Python, without Kafka."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-import msgspec
-import numpy as np
-
 from faust_sketch.algorithms.learning.learner_state import RESET, UNLABELLED
 from faust_sketch.errors import InputError
-from faust_sketch.operators.classifier.engine import Engine
+from faust_sketch.operators.classifier.engine import Engine, Verdicts
 from faust_sketch.operators.classifier.explain import explain
 from faust_sketch.schemas.classifier import Classifier, Explanation
 from faust_sketch.schemas.columns import Columns
@@ -35,15 +32,14 @@ class Model:
     """Scores and learns as a worker does, and shares its file format.
 
     >>> model = Model.untrained(text=["text"], bits=16, ready_after=1, threshold=0.6)
-    >>> model.learn([{"text": "cheap pills now", "label": 1}, {"text": "lunch?", "label": 0}])
+    >>> _ = model.learn([{"text": "cheap pills now", "label": 1}, {"text": "lunch?", "label": 0}])
     >>> model.score({"text": "CHEAP P1LLS N0W"}).label, model.version
     (True, 2)
     """
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._named = MessageReader(engine.settings)
-        self._nameless = MessageReader(msgspec.structs.replace(engine.settings, id=None))
+        self._reader = MessageReader(engine.settings)
 
     @classmethod
     def untrained(cls, **settings: Any) -> Self:
@@ -82,49 +78,61 @@ class Model:
 
     def score(self, message: Message) -> Verdict:
         """Score a message, which needs no id."""
-        scores, choices, ready, *_ = self._engine.score(self._read(message))
-        return Verdict(float(scores[0]), self._engine.names[choices[0]], bool(ready[0]))
+        return self.score_many([message])[0]
+
+    def score_many(self, messages: Iterable[Message]) -> list[Verdict]:
+        """Score messages, at a small part of the cost of one at a time."""
+        scored = (self._engine.score(self._read(chunk)) for chunk in _chunks(messages))
+        return self._verdicts(scored)
 
     def explain(self, message: Message) -> Explanation:
         """Give the words that weigh most in a message's score."""
-        return explain(self._engine, self._read(message))
+        return explain(self._engine, self._read([message]))
 
-    def learn(self, messages: Message | Iterable[Message]) -> None:
-        """Learn from labelled messages in order. An unusable one raises `InputError`."""
-        remaining = iter([messages] if isinstance(messages, Mapping) else messages)
-        while chunk := list(islice(remaining, _ROWS_AT_ONCE)):
-            columns = _decode(self._named, chunk)
-            read, labels = self._named.messages(columns), self._named.labels(columns)
-            unlabelled = [row for row, label in enumerate(labels) if label == UNLABELLED]
-            columns.refuse(self.settings.label, unlabelled, "is missing")
-            _check(columns)
-            self._engine.run(Lesson(read, labels, [time.time_ns() // 10**6] * len(chunk)))
+    def learn(self, messages: Message | Iterable[Message]) -> list[Verdict]:
+        """Learn from labelled messages in order, and give the verdict that each had just before.
+
+        An unusable one raises `InputError`.
+        """
+        chunks = _chunks([messages] if isinstance(messages, Mapping) else messages)
+        return self._verdicts(map(self._engine.run, map(self._lesson, chunks)))
 
     def reset(self, user: str) -> None:
         """Give a user the global verdicts again."""
         self._engine.run(Lesson(Messages([""], [user], [], [], [], []), [RESET], [0]))
 
-    def _read(self, message: Message) -> Messages:
-        columns = _decode(self._nameless, [message])
-        read = self._nameless.messages(columns)
+    def _read(self, messages: list[Message]) -> Messages:
+        columns = self._columns(messages)
+        read = self._reader.messages(columns, named=False)
         _check(columns)
         return read
 
+    def _lesson(self, messages: list[Message]) -> Lesson:
+        columns = self._columns(messages)
+        read, labels = self._reader.messages(columns), self._reader.labels(columns)
+        unlabelled = [row for row, label in enumerate(labels) if label == UNLABELLED]
+        columns.refuse(self.settings.label, unlabelled, "is missing")
+        _check(columns)
+        return Lesson(read, labels, [time.time_ns() // 10**6] * len(messages))
 
-def _plain(value: object) -> object:
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    raise TypeError(f"it holds a {type(value).__name__}")
+    def _columns(self, messages: list[Message]) -> Columns:
+        try:
+            return self._reader.take(messages)
+        except (AttributeError, TypeError, ValueError, RecursionError) as error:
+            raise InputError(f"a message must be a dict of what JSON can hold: {error}") from None
+
+    def _verdicts(self, scored: Iterable[Verdicts]) -> list[Verdict]:
+        verdicts: list[Verdict] = []
+        for scores, choices, ready, *_ in scored:
+            labels = map(self._engine.names.__getitem__, choices.tolist())
+            verdicts += map(Verdict, scores.tolist(), labels, ready.tolist())
+        return verdicts
 
 
-_encode = msgspec.json.Encoder(enc_hook=_plain).encode
-
-
-def _decode(reader: MessageReader, messages: list[Message]) -> Columns:
-    try:
-        return reader.decode([_encode(dict(message)) for message in messages])
-    except (TypeError, ValueError, RecursionError) as error:
-        raise InputError(f"a message must be a dict of what JSON can hold: {error}") from None
+def _chunks(messages: Iterable[Message]) -> Iterator[list[Message]]:
+    remaining = iter(messages)
+    while chunk := list(islice(remaining, _ROWS_AT_ONCE)):
+        yield chunk
 
 
 def _check(columns: Columns) -> None:
