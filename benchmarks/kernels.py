@@ -1,5 +1,6 @@
 """Fourier features and Tensor Sketch, beside scikit-learn's."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -10,7 +11,8 @@ from benchmarks.bench import Bench
 from benchmarks.measure import Reading, isolated, timed
 from benchmarks.page import Row
 
-ROWS, DIMENSIONS, COMPONENTS, GAMMA = 4000, 256, 4096, 0.0264
+LOTS = 20
+ROWS, DIMENSIONS, COMPONENTS, GAMMA = 500, 256, 4096, 0.0264
 CHECKED_ROWS, MOST_ERROR = 50, 0.15
 
 Transform = Callable[[np.ndarray], np.ndarray]
@@ -39,8 +41,9 @@ def theirs(kind: str, rows: np.ndarray) -> Transform:
 def contest(side: Callable[..., Transform], kind: str, count: int, precision: str) -> Reading:
     rows = vectors(count, precision)
     transform = side(kind, rows)
-    transform(rows[:CHECKED_ROWS])
-    reading = timed(lambda: transform(rows))
+    transform(rows)
+    # In lots, since mapping fresh memory for one large result would cost either side more.
+    reading = timed(lambda: deque((transform(rows) for _ in range(LOTS)), maxlen=1)[0])
     features = reading.answer[:CHECKED_ROWS]
     return reading._replace(answer=features @ features.T)
 
@@ -64,7 +67,7 @@ def run(kind: str, target: float, bench: Bench) -> Iterator[Row]:
             f"{kind}, {precision}",
             "scikit-learn",
             target=target,
-            items=count,
+            items=count * LOTS,
             ours=isolated(contest, ours, kind, count, precision),
             theirs=isolated(contest, theirs, kind, count, precision),
             check=partial(check, kind),

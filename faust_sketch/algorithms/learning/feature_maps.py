@@ -70,16 +70,17 @@ class FourierFeatures(FeatureMap):
 
     def _fill(self, rows: Float32Rows, features: Float32Rows) -> None:
         half, dimensions = self.components // 2, rows.shape[1]
-        padded = np.zeros((len(rows), dimensions + -dimensions % _DEPTH), np.float32)
-        padded[:, :dimensions] = rows
+        count = len(rows)
+        padded = np.zeros((count + count % 2, dimensions + -dimensions % _DEPTH), np.float32)
+        padded[:count, :dimensions] = rows
         if len(self._frequencies) < padded.shape[1]:
             shape = 1 << (padded.shape[1] - 1).bit_length(), half
             draws = np.random.RandomState(self.seed).normal(0, np.sqrt(2 * self.gamma), shape)
             self._frequencies = draws.astype(np.float32)
-        phases = np.zeros((len(rows), half), np.float32)
+        phases = np.zeros((len(padded), half), np.float32)
         _project(padded, self._frequencies, phases)
-        np.cos(phases, out=features[:, :half])
-        np.sin(phases, out=features[:, half:])
+        np.cos(phases[:count], out=features[:, :half])
+        np.sin(phases[:count], out=features[:, half:])
         features *= np.float32(half**-0.5)
 
 
@@ -134,18 +135,29 @@ def _project(rows: Float32Rows, frequencies: Float32Rows, phases: Float32Rows) -
     """Multiply matrices in one order of sums. BLAS picks its order by shape and threads."""
     for left in range(0, phases.shape[1], _BREADTH):
         for top in range(0, rows.shape[1], _DEPTH):
-            for row in range(len(rows)):
-                block = frequencies[top:]
-                _add_block(rows[row, top:], block, left, phases[row, left : left + _BREADTH])
+            for row in range(0, len(rows), 2):
+                upper, lower = phases[row, left : left + _BREADTH], phases[row + 1, left:]
+                values = rows[row, top:], rows[row + 1, top:]
+                _add_block(*values, frequencies[top:], left, upper, lower)
 
 
 @subkernel
-def _add_block(values: Float32s, block: Float32Rows, left: int, phases: Float32s) -> None:
-    for column in range(len(phases)):
-        total = phases[column]
+def _add_block(
+    ones: Float32s,
+    others: Float32s,
+    block: Float32Rows,
+    left: int,
+    upper: Float32s,
+    lower: Float32s,
+) -> None:
+    """Two rows at a time, since loading the frequencies is what takes longest."""
+    for column in range(len(upper)):
+        one, other = upper[column], lower[column]
         for index in range(_DEPTH):
-            total += values[index] * block[index, np.uint64(left + column)]
-        phases[column] = total
+            frequency = block[index, np.uint64(left + column)]
+            one += ones[index] * frequency
+            other += others[index] * frequency
+        upper[column], lower[column] = one, other
 
 
 @kernel
