@@ -1,4 +1,4 @@
-"""Enron-Spam from JSON records to JSON predictions, beside Vowpal Wabbit's own driver.
+"""Enron-Spam from raw text, and from JSON records to JSON predictions, beside Vowpal Wabbit.
 
 The whole corpus is used at any scale, as the accuracy that is checked depends on it.
 """
@@ -46,8 +46,20 @@ def check(mail: list[Mail], most: float, *scores: Sequence[float]) -> str:
     return found
 
 
-def our_contest(file: Path, passes: int | None) -> Reading:
+def from_text(file: Path, passes: int | None) -> Reading:
     """Score the second half so many times, or with None, test-then-train on all of it."""
+    from faust_sketch import Model
+
+    new = partial(Model.untrained, id="id", user="user", text=["text"])
+    mail, model = read(file), new()
+    first, second = halves(mail, passes) if passes else (mail[:1000], mail)
+    model.learn(first)
+    reading = timed(partial(model.score_many if passes else new().learn, second))
+    return reading._replace(answer=[verdict.score for verdict in reading.answer])
+
+
+def from_json(file: Path, passes: int | None) -> Reading:
+    """The same through the operator, as in a worker or `replay`."""
     from benchmarks.spam_streams import batches, operator, unlabelled
     from faust_sketch.operators.base import Effects
 
@@ -75,6 +87,9 @@ def our_contest(file: Path, passes: int | None) -> Reading:
 
     reading = timed(work)
     return reading._replace(answer=[orjson.loads(value)["score"] for _, value in effects.results])
+
+
+SOURCES = {"raw text": from_text, "JSON": from_json}
 
 
 def tokenised(mail: list[Mail]) -> Path:
@@ -110,25 +125,27 @@ def scoring(bench: Bench) -> Iterator[Row]:
     file, passes = bench.data(ENRON), bench.size(PASSES)
     first, second = halves(read(file), passes)
     options = "--testonly", "--initial_regressor", vowpal_model(first)
-    yield bench.compare(
-        "scoring Enron-Spam",
-        "Vowpal Wabbit",
-        target=2,
-        items=len(second),
-        ours=isolated(our_contest, file, passes),
-        theirs=isolated(their_contest, tokenised(second), *options),
-        check=partial(check, second, USELESS),
-    )
+    for source, contest in SOURCES.items():
+        yield bench.compare(
+            f"scoring Enron-Spam from {source}",
+            "Vowpal Wabbit",
+            target=2,
+            items=len(second),
+            ours=isolated(contest, file, passes),
+            theirs=isolated(their_contest, tokenised(second), *options),
+            check=partial(check, second, USELESS),
+        )
 
 
 def training(bench: Bench) -> Iterator[Row]:
     mail = read(file := bench.data(ENRON))
-    yield bench.compare(
-        "test-then-train on Enron-Spam",
-        "Vowpal Wabbit",
-        target=1.5,
-        items=len(mail),
-        ours=isolated(our_contest, file, None),
-        theirs=isolated(their_contest, tokenised(mail)),
-        check=partial(check, mail, REACHED),
-    )
+    for source, contest in SOURCES.items():
+        yield bench.compare(
+            f"test-then-train from {source}",
+            "Vowpal Wabbit",
+            target=1.5,
+            items=len(mail),
+            ours=isolated(contest, file, None),
+            theirs=isolated(their_contest, tokenised(mail)),
+            check=partial(check, mail, REACHED),
+        )
