@@ -67,9 +67,9 @@ def load_tail(data: Bytes, position: int, end: int) -> np.uint64:
     """Read up to eight bytes, with zeros in place of those from `end` on."""
     length = min(end - position, 8)
     word = np.uint64(0)
-    if length > 0 and position + 8 <= len(data):
-        spare = np.uint64(64 - 8 * length)
-        word = (load_word(data, position) << spare) >> spare
+    if position + 8 <= len(data):
+        half = np.uint64(4 * max(length, 0))  # a shift by all 64 bits would be undefined
+        word = load_word(data, position) & ~(~word << half << half)
     else:
         for index in range(length):
             word |= np.uint64(data[position + index]) << np.uint64(8 * index)

@@ -7,12 +7,14 @@ from typing import Any, Self
 import numpy as np
 
 from faust_sketch.algorithms.arrays import Bytes, Int64s, Uint8s
-from faust_sketch.algorithms.bits import copy_items
+from faust_sketch.algorithms.bits import copy_items, leading_zeros
 from faust_sketch.algorithms.jit import kernel
 from faust_sketch.algorithms.packed import INTEGER, TEXT, Packed
 from faust_sketch.errors import InputError
 
 _LONGEST_INTEGER = 20
+_ZERO, _MINUS = b"0-"
+_POWERS_OF_TEN = 10 ** np.arange(_LONGEST_INTEGER, dtype=np.uint64)
 
 
 def as_text(value: object) -> str:
@@ -101,7 +103,7 @@ class Texts:
     @classmethod
     def _of_integers(cls, integers: Int64s) -> Self:
         data = np.empty(_LONGEST_INTEGER * len(integers), np.uint8)
-        ends = _LONGEST_INTEGER * np.arange(1, len(integers) + 1)
+        ends = np.arange(_LONGEST_INTEGER, len(data) + 1, _LONGEST_INTEGER)
         starts = np.empty_like(ends)
         _write_digits(integers, data, starts, ends)
         return cls(data, starts, ends)
@@ -139,15 +141,17 @@ class Texts:
 def _write_digits(integers: Int64s, data: Uint8s, starts: Int64s, ends: Int64s) -> None:
     for row in range(len(integers)):
         rest = np.uint64(abs(integers[row]))
-        position = ends[row]
-        while position == ends[row] or rest:
-            position -= 1
-            data[position] = np.uint64(48) + rest % np.uint64(10)
-            rest //= np.uint64(10)
+        # The bits give the number of digits to within one, and log10(2) is about 1233 / 4096.
+        digits = (64 - leading_zeros(rest)) * 1233 >> 12
+        digits = max(digits + (rest >= _POWERS_OF_TEN[digits]), 1)
+        # Five at a time, whatever the number's length, as a branch on that is often mispredicted.
+        for done in range(0, digits, 5):
+            for place in range(1, 6):
+                data[np.uint64(ends[row] - done - place)] = np.uint64(_ZERO) + rest % np.uint64(10)
+                rest //= np.uint64(10)
+        starts[row] = ends[row] - digits - (integers[row] < 0)
         if integers[row] < 0:
-            position -= 1
-            data[position] = 45
-        starts[row] = position
+            data[starts[row]] = _MINUS
 
 
 @kernel

@@ -42,6 +42,17 @@ def test_integer_arrays_keep_their_extremes(dtype):
     assert Texts.of(np.array(values, dtype)).tolist() == [str(value) for value in values]
 
 
+def test_integers_of_every_length_are_spelled():
+    edges = [base**power + step for base in (2, 10) for power in range(63) for step in (-1, 0)]
+    values = [sign * edge for edge in edges for sign in (1, -1) if edge < 2**63]
+    assert Texts.of(values).tolist() == list(map(str, values))
+
+
+def test_columns_are_joined_in_order():
+    columns = [Texts.of(["a", None, "é"]).take([2, 1, 0]), Texts.of([]), Texts.of([7])]
+    assert Texts.joined(columns).tolist() == ["é", "", "a", "7"]
+
+
 def test_boolean_arrays_are_words():
     assert Texts.of(np.array([True, False])).tolist() == ["true", "false"]
 

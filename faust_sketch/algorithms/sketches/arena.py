@@ -23,6 +23,7 @@ _FREE_FROM, _WANTED, _FIRST_BLOCK = range(3)
 _MOST_WORDS = 2**31 - 1
 _LEAST_SPARE = 256
 _SPARE_BLOCKS, _CHEAP_WORDS = 64, 1 << 20
+_WORDS_PER_ROW, _STARTING_WORDS = 8, 1 << 13
 
 
 class Arena:
@@ -40,9 +41,9 @@ class Arena:
         self.blocks = covering(self.blocks, slots)
         row = 0
         while (row := step(self.words, self.blocks, slots, row, *arguments)) < len(slots):
-            self._make_room()
-        if len(self.blocks) == 1 and self.blocks[0, USED] == DENSE:
-            self._trim()  # a sketch on its own has no more need to grow
+            self._make_room(len(slots) - row)
+        if len(self.blocks) == 1:
+            self._trim(*self.blocks[0].tolist())
 
     def select(self, slots: Int64s) -> Int32Rows:
         """Copy these slots' rows of `blocks`."""
@@ -54,26 +55,23 @@ class Arena:
         """Memory held."""
         return self.words.nbytes + self.blocks.nbytes
 
-    def _trim(self) -> None:
-        """Give up the spare room, and the blocks that were outgrown."""
-        if len(self.words) > self._live_words:
-            self._repack(self._live_words)
+    def _trim(self, _start: int, size: int, used: int, *_: int) -> None:
+        """Take from a sketch on its own the room that it is unlikely to need."""
+        most = _FIRST_BLOCK + (size if used == DENSE else 2 * size + _LEAST_SPARE)
+        if len(self.words) > most:
+            self._repack(_FIRST_BLOCK + size)
 
-    @property
-    def _live_words(self) -> int:
-        return _FIRST_BLOCK + int(self.blocks[:, SIZE].sum())
-
-    def _make_room(self) -> None:
+    def _make_room(self, rows_left: int) -> None:
         wanted = int(self.words[_WANTED])
-        needed = self._live_words + wanted
+        needed = _FIRST_BLOCK + int(self.blocks[:, SIZE].sum()) + wanted
         if needed > _MOST_WORDS:
             raise LimitError("one measure needs over 16 GiB in one window; use fewer groups")
         # Packing visits every slot and live word: spare room in proportion keeps it rare.
-        spare = needed // 4 + len(self.blocks) // 2 + _LEAST_SPARE
-        # A few large slots tend to outgrow their blocks together.
-        others = min(2 * (len(self.blocks) - 1), _SPARE_BLOCKS)
-        spare = max(spare, min(others * wanted, 3 * needed, _CHEAP_WORDS))
-        self._repack(min(needed + spare, _MOST_WORDS))
+        steady = needed // 4 + len(self.blocks) // 2 + _LEAST_SPARE
+        # A few large slots tend to outgrow their blocks together, and a new one does so often.
+        together = min(min(2 * len(self.blocks), _SPARE_BLOCKS) * wanted, 3 * needed, _CHEAP_WORDS)
+        starting = min(_WORDS_PER_ROW * rows_left, _STARTING_WORDS)
+        self._repack(min(needed + max(steady, together, starting), _MOST_WORDS))
 
     def _repack(self, length: int) -> None:
         packed = np.zeros(length, np.int64)

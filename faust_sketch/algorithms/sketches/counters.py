@@ -28,6 +28,7 @@ _HASH_MASK = (1 << HASH_BITS) - 1
 _OFFSET_BITS = 31  # a cell of the index is a hash above an entry's offset
 _OFFSET_MASK = (1 << _OFFSET_BITS) - 1
 _MULTIPLIER = np.uint64(0xC4CEB9FE1A85EC53)
+_u = np.uint64  # for an index, which spares numba's test for a negative one: a quarter of the time
 
 
 @kernel
@@ -47,7 +48,7 @@ def add_texts(
 ) -> int:
     """Add to each text's counter, as a step of `Arena.apply`."""
     for row in range(first_row, len(slots)):
-        slot, start, end = slots[row], starts[row], ends[row]
+        slot, start, end = slots[_u(row)], starts[_u(row)], ends[_u(row)]
         if slot < 0 or start == end:
             continue
         label = _label_of(data, start, end)
@@ -58,11 +59,11 @@ def add_texts(
             if not _reserve(words, blocks, slot, entry_size(label), capacity):
                 return row
             entry = _append(words, blocks, slot, label)
-            words[entry + WEIGHT] = words[entry + SEEN] = 0
+            words[_u(entry + WEIGHT)] = words[_u(entry + SEEN)] = 0
             for offset in range(entry_size(label) - TEXT):
-                words[entry + TEXT + offset] = load_tail(data, start + 8 * offset, end)
-        words[entry + WEIGHT] = add_units(words[entry + WEIGHT], weights[row])
-        words[entry + SEEN] = add_units(words[entry + SEEN], seen[row])
+                words[_u(entry + TEXT + offset)] = load_tail(data, start + 8 * offset, end)
+        words[_u(entry + WEIGHT)] = add_units(words[_u(entry + WEIGHT)], weights[_u(row)])
+        words[_u(entry + SEEN)] = add_units(words[_u(entry + SEEN)], seen[_u(row)])
     return len(slots)
 
 
@@ -93,16 +94,16 @@ def _find_entry(
     words: Int64s, blocks: Int32Rows, slot: int, label: int, data: Bytes, start: int, end: int
 ) -> int:
     """Give the position of a text's entry, or 0."""
-    block, size = blocks[slot, START], blocks[slot, INDEX_SIZE]
+    block, size = blocks[_u(slot), START], blocks[_u(slot), INDEX_SIZE]
     offset = home(label, size)
-    while size and words[block + offset]:
-        cell = words[block + offset]
+    while size and words[_u(block + offset)]:
+        cell = words[_u(block + offset)]
         entry: int = block + (cell & _OFFSET_MASK)
-        if cell >> _OFFSET_BITS == label & _HASH_MASK and words[entry + LABEL] == label:
+        if cell >> _OFFSET_BITS == label & _HASH_MASK and words[_u(entry + LABEL)] == label:
             difference = np.int64(0)
             for word in range(entry_size(label) - TEXT):
                 text = np.int64(load_tail(data, start + 8 * word, end))
-                difference |= words[entry + TEXT + word] ^ text
+                difference |= words[_u(entry + TEXT + word)] ^ text
             if not difference:
                 return entry
         offset = (offset + 1) & (size - 1)
@@ -112,15 +113,16 @@ def _find_entry(
 @subkernel
 def _append(words: Int64s, blocks: Int32Rows, slot: int, label: int) -> int:
     """Index a new entry after the last one, and give its position."""
-    block, size, end = blocks[slot, START], blocks[slot, INDEX_SIZE], blocks[slot, END]
+    own = blocks[_u(slot)]
+    block, size, end = own[START], own[INDEX_SIZE], own[END]
     offset = home(label, size)
-    while words[block + offset]:
+    while words[_u(block + offset)]:
         offset = (offset + 1) & (size - 1)
-    words[block + offset] = (label & _HASH_MASK) << _OFFSET_BITS | end
-    blocks[slot, END] += entry_size(label)
-    blocks[slot, USED] += 1
+    words[_u(block + offset)] = (label & _HASH_MASK) << _OFFSET_BITS | end
+    own[END] += entry_size(label)
+    own[USED] += 1
     entry: int = block + end
-    words[entry + LABEL] = label
+    words[_u(entry + LABEL)] = label
     return entry
 
 
@@ -151,8 +153,8 @@ def _cut(words: Int64s, blocks: Int32Rows, slot: int, k: int, capacity: int) -> 
     # The index is about to be rebuilt, so the weights can lie there, side by side for the search.
     weights, position = words[blocks[slot, START] : blocks[slot, START] + 2 * capacity], entry
     for index in range(len(weights)):
-        weights[index] = words[position + WEIGHT]
-        position += entry_size(words[position + LABEL])
+        weights[index] = words[_u(position + WEIGHT)]
+        position += entry_size(words[_u(position + LABEL)])
     # Double the cut until it is enough, which the first mostly is, and then bisect.
     too_small, enough, survivors = -1, -1, 0
     while enough < 0 or enough - too_small > 1:
@@ -162,8 +164,7 @@ def _cut(words: Int64s, blocks: Int32Rows, slot: int, k: int, capacity: int) -> 
             too_small = cut
         else:
             enough, survivors = cut, heavier
-    for position in range(blocks[slot, START], entry):
-        words[position] = 0
+    words[blocks[slot, START] : entry] = 0
     _refill(words, blocks, slot, entry, end, enough, k - survivors)
     return enough
 
@@ -186,11 +187,11 @@ def _refill(
     """
     blocks[slot, USED], blocks[slot, END] = 0, blocks[slot, INDEX_SIZE]
     while entry < end:
-        label, weight = words[entry + LABEL], words[entry + WEIGHT] - cut
+        label, weight = words[_u(entry + LABEL)], words[_u(entry + WEIGHT)] - cut
         if weight > 0 or (weight == 0 and spared > 0):
             spared -= weight == 0
             moved = _append(words, blocks, slot, label)
-            words[moved + WEIGHT] = weight
+            words[_u(moved + WEIGHT)] = weight
             for offset in range(SEEN, entry_size(label)):
-                words[moved + offset] = words[entry + offset]
+                words[_u(moved + offset)] = words[_u(entry + offset)]
         entry += entry_size(label)
