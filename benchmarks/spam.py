@@ -54,7 +54,8 @@ def from_text(file: Path, passes: int | None) -> Reading:
     mail, model = read(file), new()
     first, second = halves(mail, passes) if passes else (mail[:1000], mail)
     model.learn(first)
-    reading = timed(partial(model.score_many if passes else new().learn, second))
+    fresh = Model.from_bytes(new().to_bytes())  # which maps its memory, as the peer's has
+    reading = timed(partial(model.score_many if passes else fresh.learn, second))
     return reading._replace(answer=[verdict.score for verdict in reading.answer])
 
 
@@ -76,7 +77,9 @@ def from_json(file: Path, passes: int | None) -> Reading:
         feed, second = classifier.sources[0].processor().process, unlabelled(second)
         feed(next(batches(second)), Effects())
     else:
-        feed = partial(classifier.replay(as_stream=False).feed, "mail")
+        fresh = classifier.replay(as_stream=False)
+        fresh.start_from(fresh.model.to_bytes())
+        feed = partial(fresh.feed, "mail")
     waiting = deque(batches(second))
     del mail, first, second, trained
 

@@ -4,7 +4,9 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
+
+import msgspec
 
 from faust_sketch.algorithms.learning.learner_state import RESET, UNLABELLED
 from faust_sketch.errors import InputError
@@ -20,7 +22,7 @@ _ROWS_AT_ONCE = 1000
 _NO_TOPICS = {"topic": "messages", "labels": "labels", "output": "predictions"}
 
 
-class Verdict(NamedTuple):
+class Verdict(msgspec.Struct, frozen=True, gc=False):
     """As in a prediction."""
 
     score: float
