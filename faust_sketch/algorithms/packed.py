@@ -14,12 +14,13 @@ from faust_sketch.algorithms.arrays import Bytes, Int64Rows, Int64s, Uint8s
 from faust_sketch.algorithms.bits import copy_items, load_big_endian, same_bytes
 from faust_sketch.algorithms.jit import kernel, subkernel
 
-# The kinds of value. OTHER is an integer beyond 64 bits, or something that JSON does not have.
-NULL, TEXT, INTEGER, FLOAT, BOOLEAN, OTHER, LIST, OBJECT, TOO_DEEP = range(9)
+# The kinds of value. An INSTANT is a datetime with a zone. OTHER is an integer beyond 64 bits, or
+# something else that JSON does not have.
+NULL, TEXT, INTEGER, FLOAT, BOOLEAN, INSTANT, OTHER, LIST, OBJECT, TOO_DEEP = range(10)
 DEEPEST = 200  # levels of nesting, well within Python's own limit
 
 _KIND, _START, _END, _WORD = range(4)
-_NIL = 0xC0
+_NIL, _TIMESTAMP = 0xC0, 0xFF
 _PADDING = "8 spare."  # so that a whole word can be read at any value
 
 _encode = msgspec.msgpack.Encoder().encode
@@ -82,7 +83,7 @@ class Packed:
 
     @property
     def words(self) -> Int64s:
-        """An integer or a boolean itself, a float's bits, or where a text's UTF-8 starts."""
+        """An integer or boolean itself, a float's bits, epoch milliseconds, or a text's start."""
         words: Int64s = self.places[_WORD]
         return words
 
@@ -232,10 +233,26 @@ def _read(data: Bytes, position: int) -> tuple[int, int, int]:
         size = 2 << (tag & 1)
         count = _first(word, size)
         return (LIST, count, after + size) if tag < 0xDE else (OBJECT, 2 * count, after + size)
-    if tag >= 0xD4:  # an extension of a fixed size
-        return OTHER, 0, after + 1 + (1 << tag - 0xD4)
-    size = 1 << (tag - 0xC4) % 3  # bytes, or an extension with its one byte of type
-    return OTHER, 0, after + size + (tag >= 0xC7) + _first(word, size)
+    if tag <= 0xC6:  # bytes
+        size = 1 << tag - 0xC4
+        return OTHER, 0, after + size + _first(word, size)
+    return _read_extension(data, tag, after, word)
+
+
+@subkernel
+def _read_extension(data: Bytes, tag: int, after: int, word: int) -> tuple[int, int, int]:
+    size = 0 if tag >= 0xD4 else 1 << tag - 0xC7
+    length, start = _first(word, size) if size else 1 << tag - 0xD4, after + size + 1
+    if data[start - 1] != _TIMESTAMP:
+        return OTHER, 0, start + length
+    word = load_big_endian(data, start)
+    if length == 4:
+        seconds, nanoseconds = _first(word, 4), 0
+    elif length == 8:
+        seconds, nanoseconds = word & (1 << 34) - 1, _first(word, 4) >> 2
+    else:
+        seconds, nanoseconds = load_big_endian(data, start + 4), _first(word, 4)
+    return INSTANT, 1000 * seconds + nanoseconds // 1_000_000, start + length
 
 
 @subkernel

@@ -2,14 +2,13 @@
 
 import re
 from datetime import UTC, datetime, timedelta, tzinfo
-from itertools import repeat
-from operator import attrgetter, sub
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from faust_sketch.algorithms.arrays import Int64s
+from faust_sketch.algorithms.packed import INSTANT, Packed
 
 TimeUnit = Literal["s", "ms", "us", "ns"]
 
@@ -65,13 +64,9 @@ def from_isos(texts: list[str], zone: tzinfo) -> Int64s:
             moments.extend(map(datetime.fromisoformat, remaining))  # keeps those before an error
         except ValueError:
             moments.append(_UNREADABLE)
-    moments = [moment if moment.tzinfo else moment.replace(tzinfo=zone) for moment in moments]
-    spans = list(map(sub, moments, repeat(_EPOCH)))
-    days, seconds, microseconds = (
-        np.fromiter(map(attrgetter(part), spans), np.int64, len(spans))
-        for part in ("days", "seconds", "microseconds")
-    )
-    return _in_range((days * 86_400 + seconds) * 1000 + microseconds // 1000)
+    zoned = [moment if moment.tzinfo else moment.replace(tzinfo=zone) for moment in moments]
+    packed = Packed.of(zoned)  # one that is outside the calendar in UTC becomes text
+    return _in_range(np.where(packed.kinds == INSTANT, packed.words, NEVER))
 
 
 def from_iso(text: str, zone: tzinfo) -> int:

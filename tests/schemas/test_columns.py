@@ -1,8 +1,11 @@
 import json
+from datetime import UTC, datetime, timedelta, timezone
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from faust_sketch.schemas.columns import Decoder
 
@@ -83,3 +86,32 @@ def test_mixed_kinds_are_each_read_as_their_own_text():
     expected = ["a", "7", "2.5", "true", "", str(10**30), "", str(-(2**63))]
     assert decoded.texts("x").tolist() == expected
     assert list(decoded.problems) == [6]
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.datetimes(), max_size=20), st.integers(-1439, 1439), st.booleans())
+def test_iso_times_of_any_year_agree_with_the_standard_library(moments, minutes, whole):
+    zone, epoch = timezone(timedelta(minutes=minutes)), datetime(1970, 1, 1, tzinfo=UTC)
+    moments += [datetime(year, 2, 3, 4, 5, 6, 789_999) for year in (1969, 2027, 2200, 2600)]
+    zoned = [m.replace(tzinfo=zone, microsecond=0 if whole else m.microsecond) for m in moments]
+    decoded = columns(*(moment.isoformat() for moment in zoned))
+    for row, (moment, found) in enumerate(zip(zoned, decoded.times("x"), strict=True)):
+        if 1700 < moment.year < 8999:
+            assert found == (moment - epoch) // timedelta(milliseconds=1)
+        elif not 1699 <= moment.year <= 9000:
+            assert row in decoded.problems
+
+
+@pytest.mark.parametrize("edge", ["0001-01-01T00:00+23:59", "9999-12-31T23:59-23:59", "0001-01-01"])
+def test_the_ends_of_the_calendar_are_refused(edge):
+    decoded = columns(edge)
+    decoded.times("x", zone=ZoneInfo("Asia/Tokyo"))
+    assert "is not an ISO 8601 or epoch time" in decoded.problems[0]
+
+
+def test_no_depth_of_nesting_raises():
+    rows = [b'{"x": %b%b}' % (b"[" * depth, b"]" * depth) for depth in range(1, 1600)]
+    huge = [row.replace(b"[]", b"[%d]" % 2**70) for row in rows]
+    for decoded in map(Decoder(["x"]).decode, (rows, huge)):
+        assert decoded.values("x").count(None) == len(rows) - 200
+        assert sorted(decoded.problems) == list(range(200, len(rows)))

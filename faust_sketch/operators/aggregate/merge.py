@@ -5,9 +5,9 @@ were fetched. So after a crash the same results come again, with the same revisi
 """
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import compress
 
 import msgspec
-import numpy as np
 
 from faust_sketch.algorithms.arrays import Int64s
 from faust_sketch.algorithms.framing import Format
@@ -19,6 +19,8 @@ from faust_sketch.operators.aggregate.windows import assemble_windows
 from faust_sketch.operators.base import Effects, GatherProcessor, Gauge, Moment, Parts
 from faust_sketch.schemas.aggregate import Aggregate
 from faust_sketch.schemas.times import NEVER, parse_duration
+
+_LOT_BYTES = 2_000_000  # of results that are sent together
 
 
 class _Ledger(msgspec.Struct):
@@ -95,9 +97,15 @@ class Merger(GatherProcessor):
         self, slots: Int64s, first_ends: Int64s, last_ends: Int64s, final: bool, now: int = NEVER
     ) -> Iterator[list[tuple[bytes, bytes]]]:
         cells = self._panes.cells
+        lot: list[tuple[bytes, bytes]] = []
+        size = 0
         for windows in assemble_windows(cells, slots, first_ends, last_ends, self._settings):
             results = self._writer.results(windows, final, self._ledger.revision)
             # Of the open windows, the dashboard wants the one that closes next.
-            shown = np.flatnonzero(final | (windows.ends <= now + self._settings.step_ms))
-            self._latest.note([results[row] for row in shown], windows.ends[shown], final)
-            yield self._writer.encode(results)
+            is_shown = final | (windows.ends <= now + self._settings.step_ms)
+            self._latest.note(list(compress(results, is_shown)), windows.ends[is_shown], final)
+            lot += (records := self._writer.encode(results))
+            if (size := size + sum(len(value) for _, value in records)) > _LOT_BYTES:
+                yield lot
+                lot, size = [], 0
+        yield lot

@@ -10,8 +10,8 @@ from faust_sketch.algorithms.keys import KeyIndex
 from faust_sketch.operators.aggregate.cells import Cells
 from faust_sketch.schemas.aggregate import Aggregate
 
-_CELLS_AT_ONCE = 4096
-_CARRIED_AT_ONCE = 256  # since each may be most of a megabyte
+_WINDOWS_AT_ONCE = 256  # so that their reports stay in the processor's cache
+_PANES_AT_ONCE = 512  # and likewise the sketches that are merged for them
 
 
 class Windows(NamedTuple):
@@ -33,7 +33,7 @@ def assemble_windows(
     if steps > 1:
         slots, first_ends = _each_window_once(cells, slots, first_ends, last_ends, step)
     order = np.argsort(first_ends, kind="stable")
-    at_once = max((_CARRIED_AT_ONCE if settings.sketches else _CELLS_AT_ONCE) // steps, 1)
+    at_once = max(min(_WINDOWS_AT_ONCE, _PANES_AT_ONCE // steps), 1)
     for rows in np.array_split(order, -(-len(order) // at_once)):
         ends, keys = first_ends[rows], cells.index.keys(slots[rows])
         joined, places = cells, slots[rows]
