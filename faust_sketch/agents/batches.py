@@ -20,37 +20,41 @@ from faust_sketch.schemas.parcel import Parcel
 _MOST_BYTES = 16_000_000
 _MOST_RECORDS = 100_000
 
+_PARTS = "value", "key", "headers", "timestamp"
 _value = attrgetter("value")
 
 
 @dataclass
 class KafkaFetch(Fetch):
-    """Keeps the values alone. Keeping whole records would cost five times as much."""
+    """Keeps the values alone, unless more is asked for."""
 
     data: bytes
     aborted: list[tuple[int, int]]  # producer id and first offset of each aborted transaction
     lenient: bool = False
 
-    def unpack(self) -> None:
-        """Fill in `values` and `next_offset`."""
+    def unpack(self, whole: bool = False) -> None:
+        """Fill in `values` and `next_offset`. With `whole`, note all else in the same pass."""
         try:
-            self._unpack()
+            self._unpack(whole)
         except UnicodeDecodeError:  # a header's name, which brokers do not check
             self.values, self.next_offset, self.lenient = [], self.start, True
-            self._unpack()
+            self._unpack(whole)
 
-    def _unpack(self) -> None:
-        size = 0
+    def _unpack(self, whole: bool) -> None:
+        size, parts = 0, []
         for batch, records in self._batches():
             if not batch.validate_crc():
                 place = f"{self.topic} partition {self.partition} offset {batch.base_offset}"
                 raise BrokerError(f"the records at {place} fail their checksum; check the broker")
-            values = list(map(_value, records))
+            if whole:
+                parts += (more := _parts_of(records))
+            values = more[:: len(_PARTS)] if whole else list(map(_value, records))
             self.values += values
             self.next_offset = max(self.next_offset, batch.next_offset)
             size += sum(map(len, filter(None, values)))
             if size > _MOST_BYTES or len(self.values) > _MOST_RECORDS:
                 break
+        self.memo = {"parts": parts} if whole else {}
 
     def offsets(self) -> Int64s:
         if len(self) == self.next_offset - self.start:  # no gaps, so no need to unpack again
@@ -58,20 +62,17 @@ class KafkaFetch(Fetch):
         return np.fromiter(map(attrgetter("offset"), self._records()), np.int64, len(self))
 
     def timestamps(self) -> Int64s:
-        stamps = (record.timestamp for record in self._records())
-        return np.fromiter(
-            (-1 if stamp is None else stamp for stamp in stamps), np.int64, len(self)
-        )
+        return self.whole().times().copy()
 
     def whole(self) -> Parcel:
-        records = islice(self._records(), len(self))
-        flat = list(chain.from_iterable(map(attrgetter("key", "headers", "timestamp"), records)))
-        keys, headers, stamps = flat[::3], flat[1::3], flat[2::3]
+        parts = self.memo.get("parts") or _parts_of(islice(self._records(), len(self)))
+        width = len(_PARTS)
+        keys, headers, stamps = (parts[at : width * len(self) : width] for at in range(1, width))
         if None in stamps:
-            stamps = self.timestamps().tolist()
+            stamps = [-1 if stamp is None else stamp for stamp in stamps]
         return Parcel(
             self.values,
-            np.array(stamps, np.int64).tobytes(),
+            np.fromiter(stamps, np.int64, len(self)).tobytes(),
             keys if keys.count(None) < len(keys) else (),
             headers if any(headers) else (),
         )
@@ -113,6 +114,11 @@ def as_fetch(topic: str, partition: int, records: Parcel, now: int) -> KafkaFetc
     fetch = KafkaFetch([], partition, now, 0, 0, 0, bytes(builder.build()), [], topic=topic)
     fetch.unpack()
     return fetch
+
+
+def _parts_of(records: Iterator[Any]) -> list[Any]:
+    """One flat list, since keeping an object for each record would cost far more."""
+    return list(chain.from_iterable(map(attrgetter(*_PARTS), records)))
 
 
 def _fast_batches(data: bytes) -> Iterator[Any]:

@@ -44,7 +44,7 @@ class Format(Generic[Body]):
     def pack(self, value: Body) -> bytes:
         """Serialise a value."""
         encoded = msgspec.msgpack.encode(value, enc_hook=self.enc_hook)
-        body = bytes(cramjam.zstd.compress(encoded, level=1))
+        body = memoryview(cramjam.zstd.compress(encoded, level=1))
         return _HEADER.pack(self.tag, self.version, zlib.crc32(body)) + body
 
     def unpack(self, data: bytes) -> Body:

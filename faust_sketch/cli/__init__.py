@@ -50,3 +50,5 @@ def main() -> None:
     """Windowed sketches and online per-user classifiers for Kafka topics."""
     # Its threads spin as numpy is imported, and no matrix here is large enough to share out.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Once glibc has freed a block this large, it reuses smaller ones instead of mapping each anew.
+    bytes(30_000_000)

@@ -139,6 +139,8 @@ class Stage:
     checkpoint_seconds: float
     # Fetch each record as it comes, instead of waiting a moment for fuller batches.
     urgent: bool = False
+    # It reads the timestamps, keys or headers of most batches, so have them ready.
+    whole: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -69,7 +69,8 @@ class ClassifierQueries:
         except (ValueError, RecursionError):
             raise InputError("the body is not a JSON object; send one message") from None
         model = self._operator.model
-        return answer(model.score(message)._asdict() | {"explanation": model.explain(message)})
+        verdict = msgspec.structs.asdict(model.score(message))
+        return answer(verdict | {"explanation": model.explain(message)})
 
 
 def require_model(has_model: Callable[[], bool]) -> None:

@@ -7,6 +7,7 @@ from faust_sketch.operators.aggregate.replay import AggregateReplay
 from faust_sketch.operators.aggregate.source import Sketcher
 from faust_sketch.operators.base import GatherStage, Operator, SourceStage
 from faust_sketch.schemas.aggregate import Aggregate
+from faust_sketch.schemas.envelope import is_in_envelope
 
 _MOST_MERGE_PARTITIONS = 16
 
@@ -40,6 +41,7 @@ class AggregateOperator(Operator):
                 processor=partial(Sketcher, settings),
                 start=settings.start,
                 forwards=True,
+                whole=settings.time is None or any(map(is_in_envelope, settings.fields)),
             )
         ]
         self.gather = GatherStage(

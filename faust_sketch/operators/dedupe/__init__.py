@@ -62,6 +62,7 @@ class DedupeOperator(Operator):
                 processor=partial(Shuffler, settings),
                 start=settings.start,
                 forwards=True,
+                whole=True,
             )
         ]
         self.gather = GatherStage(

@@ -49,6 +49,7 @@ class NearDuplicatesOperator(Operator):
                 processor=partial(Signer, settings),
                 start=settings.start,
                 forwards=True,
+                whole=True,
             )
         ]
         self.gather = GatherStage(
