@@ -15,6 +15,10 @@ from faust_sketch.runtime.task import Task
 
 AnyTask = Task[Any, Any]
 
+# Python hands each emptied megabyte back to the system, and would map it again for the next fetch.
+# A few values that stay until then prevent that.
+_KEEP_ONE_IN = 500
+
 
 @dataclass(frozen=True, eq=False)
 class Member:
@@ -36,6 +40,7 @@ class Convoy:
         self._deliveries: dict[asyncio.Task[None], Member] = {}
         self._stuck: WeakSet[AnyTask] = WeakSet()  # took nothing of their last records
         self._keys: set[str] = set()
+        self._kept: list[bytes | None] = []
 
     def may_ask(self, task: AnyTask) -> bool:
         """Whether a task should fetch now, rather than wait for company."""
@@ -65,6 +70,7 @@ class Convoy:
         if len(takers) > 1:
             fetch.shared_keys = self._keys
         deliveries = [self._deliver(member, task, fetch.lend()) for member, task in takers]
+        self._kept = fetch.values[_KEEP_ONE_IN::_KEEP_ONE_IN] or self._kept
         fetch.values, fetch.memo = [], {}  # or they would last as long as the whole response
         # A reader that is cancelled must not interrupt another stage's task.
         await asyncio.shield(asyncio.gather(*deliveries))
