@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from faust_sketch.algorithms.arrays import Bytes, Int64s, Uint8s
 from faust_sketch.algorithms.bits import copy_items, leading_zeros
@@ -82,15 +83,21 @@ class Texts:
         """Put the rows of some columns one after another."""
         if len(columns) < 2:
             return columns[0] if columns else cls.of([])
-        ends = np.concatenate([column.lengths for column in columns]).cumsum()
-        joined = cls(
-            np.empty(ends[-1] if len(ends) else 0, np.uint8), np.append(0, ends)[:-1], ends
-        )
-        first = 0
-        for column in columns:
-            column.copy_into(joined.data, joined.starts[first:])
-            first += len(column)
-        return joined
+        data = np.concatenate([column.compacted().data for column in columns])
+        return cls.end_to_end(data, np.concatenate([column.lengths for column in columns]))
+
+    @classmethod
+    def end_to_end(cls, data: Bytes, lengths: NDArray[np.integer[Any]]) -> Self:
+        """Make a column of texts that follow each other in a buffer."""
+        ends = lengths.cumsum(dtype=np.int64)
+        return cls(data, ends - lengths, ends)
+
+    def compacted(self) -> Self:
+        """Copy the rows end to end into a buffer of their own."""
+        lengths = self.lengths
+        compact = self.end_to_end(np.empty(lengths.sum(), np.uint8), lengths)
+        self.copy_into(compact.data, compact.starts)
+        return compact
 
     def patched(self, rows: Int64s, others: Self) -> Self:
         """Put other texts in these rows."""
@@ -126,11 +133,9 @@ class Texts:
 
     def tobytes(self) -> list[bytes]:
         """Copy every row out."""
-        ends = self.lengths.cumsum()
-        joined = np.empty(self.lengths.sum(), np.uint8)
-        self.copy_into(joined, ends - self.lengths)
-        text = joined.tobytes()
-        return [text[start:end] for start, end in pairwise([0, *ends.tolist()])]
+        compact = self.compacted()
+        data = compact.data.tobytes()
+        return [data[start:end] for start, end in pairwise([0, *compact.ends.tolist()])]
 
     def tolist(self) -> list[str]:
         """Decode every row."""

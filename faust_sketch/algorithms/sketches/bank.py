@@ -1,6 +1,8 @@
 """What a window measure needs of a sketch: many of them, in shared arrays."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from itertools import repeat
 from typing import Any, Generic, TypeVar
 
 from faust_sketch.algorithms.arrays import Int64s
@@ -35,3 +37,12 @@ class Bank(ABC, Generic[Column]):
     @abstractmethod
     def nbytes(self) -> int:
         """Memory held."""
+
+
+def as_dicts(keys: Sequence[str], rows: Iterable[Iterable[Any]]) -> list[dict[str, Any]]:
+    """Name each row's values, with no Python code run per row.
+
+    >>> as_dicts("ab", [(1, 2), (3, 4)])
+    [{'a': 1, 'b': 2}, {'a': 3, 'b': 4}]
+    """
+    return list(map(dict, map(zip, repeat(keys), rows)))

@@ -9,7 +9,7 @@ from faust_sketch.algorithms.arrays import Float64Rows, Float64s, Int32Rows, Int
 from faust_sketch.algorithms.jit import kernel, subkernel
 from faust_sketch.algorithms.ranges import checked_number
 from faust_sketch.algorithms.sketches.arena import SIZE, USED, Arena
-from faust_sketch.algorithms.sketches.bank import Bank
+from faust_sketch.algorithms.sketches.bank import Bank, as_dicts
 from faust_sketch.algorithms.sketches.buckets import (
     INFINITY_BITS,
     MAGNITUDE_MASK,
@@ -70,14 +70,9 @@ class QuantileBank(Bank[Float64s]):
     def report(self, slots: Int64s) -> list[dict[str, Any]]:
         names = [repr(fraction) for fraction in self.q]
         counts, values = self._summarise(slots, self.q)
-        nothing = [None] * len(names)
-        return [
-            {
-                "quantiles": dict(zip(names, row if count else nothing, strict=True)),
-                "relative_error": self.relative_error,
-            }
-            for count, row in zip(counts.tolist(), values.tolist(), strict=True)
-        ]
+        rows = np.where(counts[:, None], values, np.array(None)).tolist()
+        error = self.relative_error
+        return [{"quantiles": each, "relative_error": error} for each in as_dicts(names, rows)]
 
     def summarise(self, slots: Int64s, q: Iterable[float]) -> tuple[Int64s, Float64Rows]:
         """Give each slot's number of values, and its row of any quantiles (NaN if it is empty)."""

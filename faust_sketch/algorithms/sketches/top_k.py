@@ -1,12 +1,11 @@
 """The most frequent texts, with bounds that always hold."""
 
-from itertools import islice
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from faust_sketch.algorithms.arrays import Bytes, Int32Rows, Int64s, Uint8s, Uint32s
-from faust_sketch.algorithms.bits import copy_items
+from faust_sketch.algorithms.arrays import Int32Rows, Int64s
 from faust_sketch.algorithms.jit import kernel, subkernel
 from faust_sketch.algorithms.ranges import checked_whole
 from faust_sketch.algorithms.sketches.arena import USED, Arena
@@ -59,13 +58,15 @@ class TopKBank(Bank[Texts | Weighted]):
         blocks, words = self._arena.select(slots), self._arena.words
         entries = np.empty(blocks[:, USED].sum(), np.int64)
         _list_entries(words, blocks, entries)
+        texts = self._texts_of(entries).compacted()
         return self._kind.write(
             len(slots),
             blocks[:, USED],
             self._cuts_of(slots),
             words[entries + WEIGHT],
             words[entries + SEEN],
-            *self._texts_of(entries),
+            texts.lengths.astype(np.uint32),
+            texts.data,
         )
 
     def absorb(self, slots: Int64s, dump: bytes) -> None:
@@ -79,8 +80,7 @@ class TopKBank(Bank[Texts | Weighted]):
         largest = max(seen.max(initial=0), cuts.max(initial=0))
         possible = (cuts >= 0).all() and ((weights >= 0) & (weights <= seen)).all()
         reader.require(possible and largest <= LARGEST_TOTAL, "a count is impossible")
-        ends = lengths.cumsum(dtype=np.int64)
-        texts = Texts(data, ends - lengths, ends)
+        texts = Texts.end_to_end(data, lengths)
         reader.require(lengths.all() and _is_utf8(texts), "an item is not text")
         self._cuts = covering(self._cuts, slots)
         for row in np.flatnonzero((slots >= 0) & (cuts > 0)):
@@ -92,15 +92,14 @@ class TopKBank(Bank[Texts | Weighted]):
         sizes = np.minimum(blocks[:, USED], self.k)
         entries = np.empty(sizes.sum(), np.int64)
         _rank_entries(words, blocks, self.k, entries)
-        lengths, data = self._texts_of(entries)
-        text, ends = data.tobytes(), lengths.cumsum().tolist()
+        texts = self._texts_of(entries).tolist()
         lowers = self.units.shown(words[entries + SEEN])
         uppers = self.units.shown(words[entries + WEIGHT] + self._cuts_of(slots).repeat(sizes))
-        items = (
-            {"item": text[start:end].decode(), "value": lower, "lower": lower, "upper": upper}
-            for start, end, lower, upper in zip([0, *ends], ends, lowers, uppers, strict=False)
-        )
-        return [{"items": list(islice(items, size))} for size in sizes.tolist()]
+        items = [
+            {"item": text, "value": lower, "lower": lower, "upper": upper}
+            for text, lower, upper in zip(texts, lowers, uppers, strict=True)
+        ]
+        return [{"items": items[a:b]} for a, b in pairwise([0, *sizes.cumsum().tolist()])]
 
     @property
     def nbytes(self) -> int:
@@ -115,12 +114,9 @@ class TopKBank(Bank[Texts | Weighted]):
         self._cuts = covering(self._cuts, slots)
         return self._cuts[slots]
 
-    def _texts_of(self, entries: Int64s) -> tuple[Uint32s, Uint8s]:
-        """Give these entries' lengths, and their texts end to end."""
-        lengths = (self._arena.words[entries + LABEL] >> HASH_BITS).astype(np.uint32)
-        data = np.empty(lengths.sum(), np.uint8)
-        _join_texts(self._arena.words.view(np.uint8), entries, lengths, data)
-        return lengths, data
+    def _texts_of(self, entries: Int64s) -> Texts:
+        words, starts = self._arena.words, 8 * (entries + TEXT)
+        return Texts(words.view(np.uint8), starts, starts + (words[entries + LABEL] >> HASH_BITS))
 
 
 def _is_utf8(texts: Texts) -> bool:
@@ -173,14 +169,6 @@ def _precedes(words: Int64s, entry: int, other: int) -> bool:
         if difference:
             return difference < 0
     return bool(length < other_length)
-
-
-@kernel
-def _join_texts(arena: Bytes, entries: Int64s, lengths: Uint32s, data: Uint8s) -> None:
-    written = 0
-    for row, entry in enumerate(entries):
-        copy_items(arena, 8 * (entry + TEXT), data, written, lengths[row])
-        written += lengths[row]
 
 
 @subkernel

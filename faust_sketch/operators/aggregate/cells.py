@@ -7,7 +7,8 @@ import msgspec
 import numpy as np
 
 from faust_sketch.algorithms.arrays import Int64s, grown
-from faust_sketch.algorithms.keys import KeyIndex, join_keys
+from faust_sketch.algorithms.keys import KeyIndex
+from faust_sketch.algorithms.sketches.bank import as_dicts
 from faust_sketch.algorithms.texts import Texts
 from faust_sketch.operators.aggregate.carried import carry
 from faust_sketch.schemas.measures import Measure
@@ -56,7 +57,7 @@ class Cells:
 
     def dump(self, slots: Int64s) -> StoredCells:
         """Serialise these cells."""
-        keys = join_keys([self.index.keys(slots)], len(slots))
+        keys = self.index.keys(slots).compacted()
         partial = {self._labels[name]: flags[slots] for name, flags in self._partial.items()}
         return StoredCells(
             panes=self.index.panes[slots].tobytes(),
@@ -100,4 +101,4 @@ class Cells:
 
 
 def _by_cell(columns: dict[str, list[Any]]) -> list[dict[str, Any]]:
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    return as_dicts(list(columns), zip(*columns.values(), strict=True))

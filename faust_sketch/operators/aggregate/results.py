@@ -1,11 +1,13 @@
 """Write windows as result records."""
 
 from collections.abc import Iterable
+from itertools import repeat
 
 import msgspec
 
 from faust_sketch.algorithms.hashing import hash_bytes
 from faust_sketch.algorithms.keys import SEPARATOR
+from faust_sketch.algorithms.sketches.bank import as_dicts
 from faust_sketch.operators.aggregate.windows import Windows
 from faust_sketch.operators.base import LARGEST_OUTPUT
 from faust_sketch.schemas.aggregate import Aggregate, Result
@@ -45,17 +47,26 @@ class ResultWriter:
         """Make a result of each window."""
         ends = windows.ends.tolist()
         spans = {end: (to_iso(end - self._window), to_iso(end)) for end in set(ends)}
-        results = []
-        for end, key, measures in zip(ends, windows.keys, windows.measures, strict=True):
-            values = [value.decode() or None for value in key.split(SEPARATOR)]
+        groups = [
+            [value.decode() or None for value in key.split(SEPARATOR)] for key in windows.keys
+        ]
+        for row, key in enumerate(windows.keys):
             if len(key) > _LONGEST_GROUP:
-                values = list(map(_abridged, values))
-            group = dict(zip(self._fields, values, strict=False))  # no fields: one empty value
-            start_text, end_text = spans[end]
-            name = result_id(self._prefix, start_text, end_text, values)
-            results.append(
-                Result(name, self._operator, group, start_text, end_text, final, revision, measures)
+                groups[row] = list(map(_abridged, groups[row]))
+        starts, stops = zip(*map(spans.__getitem__, ends), strict=True)
+        results = list(
+            map(
+                Result,
+                map(result_id, repeat(self._prefix), starts, stops, groups),
+                repeat(self._operator),
+                as_dicts(self._fields, groups),  # with no fields, the one empty value is dropped
+                starts,
+                stops,
+                repeat(final),
+                repeat(revision),
+                windows.measures,
             )
+        )
         for result, sketches in zip(results, windows.sketches, strict=False):
             result.sketches = sketches
         return results
