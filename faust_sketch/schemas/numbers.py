@@ -1,6 +1,5 @@
 """Read a column as numbers, whether they came as JSON numbers or as numerals in text."""
 
-import contextlib
 import re
 
 import numpy as np
@@ -8,7 +7,9 @@ import numpy as np
 from faust_sketch.algorithms.arrays import Float64s
 from faust_sketch.algorithms.packed import BOOLEAN, FLOAT, INTEGER, OTHER, TEXT, Packed
 
-_NUMBER = re.compile(r"\s*[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?\s*", re.ASCII)
+_NUMBER = re.compile(
+    r"\s*[-+]?(?:(?P<whole>\d{1,19}+)|(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?)\s*", re.ASCII
+)
 _DATE_DASHES = 4, 7
 
 
@@ -37,8 +38,6 @@ def floats_of(column: Packed) -> Float64s:
 
 
 def _from_numeral(text: str) -> int | float | str | None:
-    if not _NUMBER.fullmatch(text):
+    if not (match := _NUMBER.fullmatch(text)):
         return text if text.strip() else None
-    with contextlib.suppress(ValueError):
-        return int(text)
-    return float(text)
+    return int(text) if match["whole"] else float(text)
