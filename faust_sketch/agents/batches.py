@@ -1,6 +1,6 @@
 """Turn the bytes of a partition's fetch into a batch, with no Python code run per record."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, dropwhile, islice
 from operator import attrgetter
@@ -26,14 +26,14 @@ _value = attrgetter("value")
 
 @dataclass
 class KafkaFetch(Fetch):
-    """Keeps the values alone, unless more is asked for."""
+    """A fetch as the broker sent it."""
 
     data: bytes
     aborted: list[tuple[int, int]]  # producer id and first offset of each aborted transaction
     lenient: bool = False
 
-    def unpack(self, whole: bool = False) -> None:
-        """Fill in `values` and `next_offset`. With `whole`, note all else in the same pass."""
+    def unpack(self, whole: bool = True) -> None:
+        """Fill in `values` and `next_offset`. Unless `whole`, all else costs a second pass."""
         try:
             self._unpack(whole)
         except UnicodeDecodeError:  # a header's name, which brokers do not check
@@ -62,25 +62,35 @@ class KafkaFetch(Fetch):
         return np.fromiter(map(attrgetter("offset"), self._records()), np.int64, len(self))
 
     def timestamps(self) -> Int64s:
-        return self.whole().times().copy()
+        stamps = self._part("timestamp")
+        try:
+            return np.fromiter(stamps, np.int64, len(self))
+        except TypeError:
+            return np.array([-1 if stamp is None else stamp for stamp in stamps], np.int64)
 
     def whole(self) -> Parcel:
-        parts = self.memo.get("parts") or _parts_of(islice(self._records(), len(self)))
-        width = len(_PARTS)
-        keys, headers, stamps = (parts[at : width * len(self) : width] for at in range(1, width))
-        if None in stamps:
-            stamps = [-1 if stamp is None else stamp for stamp in stamps]
+        keys, headers = self._part("key"), self._part("headers")
         return Parcel(
             self.values,
-            np.fromiter(stamps, np.int64, len(self)).tobytes(),
+            self.timestamps().tobytes(),
             keys if keys.count(None) < len(keys) else (),
             headers if any(headers) else (),
         )
 
-    def records(self, rows: Container[int] | None = None) -> Iterator[tuple[int, Record]]:
-        for row, record in zip(range(len(self)), self._records(), strict=False):
-            if rows is None or row in rows:
-                yield record.offset, Record(record.key, record.value, record.headers)
+    def records(self, rows: Iterable[int] | None = None) -> Iterator[tuple[int, Record]]:
+        parts, offsets = self._parts(), self.offsets()
+        for row in range(len(self)) if rows is None else rows:
+            value, key, headers, _ = parts[row * len(_PARTS) : (row + 1) * len(_PARTS)]
+            yield int(offsets[row]), Record(key, value, headers)
+
+    def _part(self, name: str) -> list[Any]:
+        return self._parts()[_PARTS.index(name) : len(self) * len(_PARTS) : len(_PARTS)]
+
+    def _parts(self) -> list[Any]:
+        if "parts" not in self.memo:
+            self.memo["parts"] = _parts_of(islice(self._records(), len(self)))
+        parts: list[Any] = self.memo["parts"]
+        return parts
 
     def _records(self) -> Iterator[Any]:
         return chain.from_iterable(records for _, records in self._batches())

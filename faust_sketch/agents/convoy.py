@@ -27,7 +27,6 @@ class Member:
     tasks: Mapping[int, AnyTask]
     deliver: Callable[[AnyTask, KafkaFetch | None], Coroutine[Any, Any, None]]
     urgent: bool
-    whole: bool = False
 
 
 class Convoy:
@@ -59,7 +58,7 @@ class Convoy:
         """Deliver a fetch to each free task at its start, and wait until they are done."""
         self.asking.discard(asker)
         tasks = list(self._on(fetch.partition))
-        fetch.unpack(any(member.whole for member in self.members))
+        fetch.unpack(any(task.reads_whole for _, task in tasks))
         ahead = [heading for _, task in tasks if (heading := self._heading(task)) > fetch.start]
         fetch.cut_at(min(ahead, default=fetch.next_offset))
         takers = [

@@ -82,7 +82,7 @@ class StageRunner:
             del self.tasks[partition]
         for task in self.tasks.values():
             task.doubt()
-        member = Member(self.tasks, self._deliver, self.stage.urgent, self.stage.whole)
+        member = Member(self.tasks, self._deliver, self.stage.urgent)
         reader = Reader(self._connection, self.topic, self._convoy, member)
         self._reading = reader, self._services.spawn(self._read(reader))
         for partition in partitions - self.tasks.keys():

@@ -139,8 +139,6 @@ class Stage:
     checkpoint_seconds: float
     # Fetch each record as it comes, instead of waiting a moment for fuller batches.
     urgent: bool = False
-    # It reads the timestamps, keys or headers of most batches, so have them ready.
-    whole: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -152,6 +150,7 @@ class SourceStage(Stage):
     start: str = "earliest"
     forwards: bool = False  # feeds the gather stage
     needs_follower: bool = False  # waits until the follower is up to date
+    whole: bool = False  # reads the timestamps, keys or headers of most batches
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,7 +2,7 @@
 
 import copy
 from abc import abstractmethod
-from collections.abc import AsyncIterator, Container, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, Self
 
@@ -33,7 +33,7 @@ class Fetch(Batch):
     end_offset: int  # where the partition's readable records ended at the time
 
     @abstractmethod
-    def records(self, rows: Container[int] | None = None) -> Iterator[tuple[int, Record]]:
+    def records(self, rows: Iterable[int] | None = None) -> Iterator[tuple[int, Record]]:
         """Give these rows whole, or all rows, each after its offset."""
 
     def cut_at(self, offset: int) -> None:

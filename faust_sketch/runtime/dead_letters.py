@@ -64,24 +64,24 @@ def dead_letters(
 ) -> Iterator[Record]:
     """Give each rejected or late record as it came, with headers that say where from and why."""
     reasons = effects.late | effects.rejected
-    timestamps = fetch.timestamps()
-    for row, (offset, record) in zip(sorted(reasons), fetch.records(reasons), strict=True):
-        facts = {
-            "operator": operator,
-            "topic": topic,
-            "partition": fetch.partition,
-            "offset": offset,
-            "timestamp": timestamps[row],
-            "origin": origin,
-            "outcome": "rejected" if row in effects.rejected else "late",
-            "reason": reasons[row][:_LONGEST_REASON],
-        }
-        headers = [(name, str(fact).encode()) for name, fact in facts.items()]
+    rows = sorted(reasons)
+    source = _headers(operator=operator, topic=topic, partition=fetch.partition)
+    stamps = fetch.timestamps()[rows].tolist()
+    for row, stamp, (offset, record) in zip(rows, stamps, fetch.records(rows), strict=True):
+        outcome = "rejected" if row in effects.rejected else "late"
+        reason = reasons[row][:_LONGEST_REASON]
+        headers = source + _headers(
+            offset=offset, timestamp=stamp, origin=origin, outcome=outcome, reason=reason
+        )
         # Ours go last, since Kafka's clients take the last header of a name.
-        letter = record._replace(headers=[*record.headers, *headers])
+        letter = Record(record.key, record.value, [*record.headers, *headers])
         if letter.size > LARGEST_OUTPUT:
             letter = Record(None, None, [*headers, ("omitted_bytes", b"%d" % record.size)])
         yield letter
+
+
+def _headers(**facts: object) -> list[tuple[str, bytes | None]]:
+    return [(name, str(fact).encode()) for name, fact in facts.items()]
 
 
 def parse_letter(stored: Record) -> Letter | None:

@@ -6,7 +6,6 @@ import secrets
 import time
 import zlib
 from collections import Counter, defaultdict
-from dataclasses import replace
 
 import msgspec
 
@@ -55,6 +54,7 @@ class SourceTask(Task[SourceStage, SourceProcessor]):
         self._sender = context.operator.sources.index(stage) * _SENDERS_PER_STAGE + partition
         is_own = stage.topic in context.operator.side_topics
         self._translator = Translator(None if is_own else context.registry)
+        self.reads_whole = stage.whole
         self._outbox = _Outbox()
         self._outbox_bytes = self._saved_bytes = 0
         self._outcomes: Counter[str] = Counter()
@@ -135,6 +135,7 @@ class SourceTask(Task[SourceStage, SourceProcessor]):
         if self.topic not in self.context.operator.side_topics:  # its own records are no input
             processed = len(fetch) - late - rejected
             self._outcomes.update(processed=processed, late=late, rejected=rejected)
+        self.reads_whole = self.stage.whole or late + rejected > 0  # dead letters come in runs
         if late or rejected:
             origin = self.position.origin
             for letter in dead_letters(self._labels[0], self.topic, origin, fetch, effects):
@@ -199,5 +200,4 @@ class SourceTask(Task[SourceStage, SourceProcessor]):
 
 def _landmark(fetch: Fetch) -> tuple[int, int, int]:
     offset, record = next(fetch.records())
-    (timestamp,) = replace(fetch, values=fetch.values[:1]).timestamps().tolist()
-    return offset, timestamp, zlib.crc32(record.value or b"")
+    return offset, int(fetch.timestamps()[0]), zlib.crc32(record.value or b"")

@@ -41,6 +41,8 @@ class Topic:
 
 
 class Task:
+    reads_whole = False
+
     partition = lag = 0
     is_stuck = is_stepping = False
 
