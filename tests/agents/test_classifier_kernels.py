@@ -5,6 +5,7 @@ import secrets
 import urllib.request
 
 import pytest
+from msgspec.structs import astuple
 
 from faust_sketch import Model, read_pipeline
 from tests.clients import Client
@@ -65,7 +66,7 @@ def test_a_worker_gives_the_classes_and_scores_of_a_plain_model(site):
     scored = client.tail(settings.output)
     worker.wait_for(lambda: len(scored.rows()) == len(probe))
     found = {row["id"]: (row["score"], row["label"], row["ready"]) for row in scored.rows()}
-    assert found == {row["id"]: model.score(row) for row in probe}
+    assert found == {row["id"]: astuple(model.score(row)) for row in probe}
 
     ref = post_until_kept(worker, "ring", probe[0])["ref"]
     client.send(settings.labels, [{"ref": ref, "label": "outer"}])

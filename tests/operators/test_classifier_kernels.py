@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from faust_sketch import Model, replay
-from faust_sketch.errors import SettingsError, StateError
+from faust_sketch.errors import InputError, SettingsError, StateError
 from faust_sketch.operators.base import Effects
 from faust_sketch.operators.classifier import evaluation
 from tests.mailroom import KINDS, RBF, RINGS, Mailroom, batch_of, mail, predictions, rings, settings
@@ -89,7 +89,10 @@ def test_worker_replay_and_export_agree_whatever_the_batches_and_restarts(kernel
     expected = [(each["score"], each["label"]) for each in predictions(effects)[-len(probe) :]]
     assert [(each["score"], each["label"]) for each in room.score(probe)] == expected
     model = Model.from_bytes(room.operator.export_model())
-    assert [model.score({**row, "point": np.array(row["point"])})[:2] for row in probe] == expected
+    verdicts = model.score_many({**row, "point": np.array(row["point"])} for row in probe)
+    assert [(verdict.score, verdict.label) for verdict in verdicts] == expected
+    with pytest.raises(InputError, match="not a list of numbers"):
+        model.score({"point": [np.nan, 1.0]})
 
 
 def test_a_correction_by_ref_changes_the_class_for_that_user_alone():

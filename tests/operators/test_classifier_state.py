@@ -116,6 +116,14 @@ def test_the_plain_model_learns_as_a_worker_does():
             model.learn(unusable)
 
 
+def test_many_messages_get_the_verdicts_that_each_would_alone():
+    rows, together, apart = mail(1100), Model.untrained(**DEFAULTS), Model.untrained(**DEFAULTS)
+    before = [(apart.score(row), apart.learn(row))[0] for row in rows]
+    assert together.learn(rows) == before
+    assert together.score_many(iter(rows))[995:1005] == list(map(apart.score, rows[995:1005]))
+    assert together.score_many([]) == []
+
+
 def test_version_1_is_still_read():
     """The fixtures are a learner after `mail(60)` in three batches, and its exported model."""
     room = Mailroom(bits=10)
