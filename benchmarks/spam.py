@@ -125,30 +125,32 @@ def vowpal_model(mail: list[Mail]) -> Path:
 
 
 def scoring(bench: Bench) -> Iterator[Row]:
-    file, passes = bench.data(ENRON), bench.size(PASSES)
-    first, second = halves(read(file), passes)
+    passes = bench.size(PASSES)
+    first, second = halves(read(bench.data(ENRON)), passes)
     options = "--testonly", "--initial_regressor", vowpal_model(first)
-    for source, contest in SOURCES.items():
-        yield bench.compare(
-            f"scoring Enron-Spam from {source}",
-            "Vowpal Wabbit",
-            target=2,
-            items=len(second),
-            ours=isolated(contest, file, passes),
-            theirs=isolated(their_contest, tokenised(second), *options),
-            check=partial(check, second, USELESS),
-        )
+    return _compare(bench, "scoring Enron-Spam", 2, second, USELESS, passes, *options)
 
 
 def training(bench: Bench) -> Iterator[Row]:
-    mail = read(file := bench.data(ENRON))
+    return _compare(bench, "test-then-train", 1.5, read(bench.data(ENRON)), REACHED, None)
+
+
+def _compare(
+    bench: Bench,
+    work: str,
+    target: float,
+    mail: list[Mail],
+    most_error: float,
+    passes: int | None,
+    *options: str | Path,
+) -> Iterator[Row]:
     for source, contest in SOURCES.items():
         yield bench.compare(
-            f"test-then-train from {source}",
+            f"{work} from {source}",
             "Vowpal Wabbit",
-            target=1.5,
+            target=target,
             items=len(mail),
-            ours=isolated(contest, file, None),
-            theirs=isolated(their_contest, tokenised(mail)),
-            check=partial(check, mail, REACHED),
+            ours=isolated(contest, bench.data(ENRON), passes),
+            theirs=isolated(their_contest, tokenised(mail), *options),
+            check=partial(check, mail, most_error),
         )
