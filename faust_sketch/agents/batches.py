@@ -47,8 +47,10 @@ class KafkaFetch(Fetch):
                 place = f"{self.topic} partition {self.partition} offset {batch.base_offset}"
                 raise BrokerError(f"the records at {place} fail their checksum; check the broker")
             if whole:
-                parts += (more := _parts_of(records))
-            values = more[:: len(_PARTS)] if whole else list(map(_value, records))
+                parts += _parts_of(records)
+                values = parts[len(self) * len(_PARTS) :: len(_PARTS)]
+            else:
+                values = list(map(_value, records))
             self.values += values
             self.next_offset = max(self.next_offset, batch.next_offset)
             size += sum(map(len, filter(None, values)))

@@ -24,7 +24,7 @@ _NIL, _TIMESTAMP = 0xC0, 0xFF
 _PADDING = "8 spare."  # so that a whole word can be read at any value
 
 _encode = msgspec.msgpack.Encoder().encode
-_decode = msgspec.msgpack.Decoder(ext_hook=lambda _, digits: int(bytes(digits), 16)).decode
+_decode = msgspec.msgpack.Decoder(ext_hook=lambda _, digits: int(bytes(digits))).decode
 
 
 def encode(values: list[Any]) -> bytes:
@@ -32,16 +32,18 @@ def encode(values: list[Any]) -> bytes:
     try:
         return _encode(values)
     except OverflowError:
-        return _encode(_spelled(msgspec.to_builtins(values)))
+        return _encode(_spelled(values))
 
 
 def _spelled(value: object) -> object:
     if isinstance(value, list | tuple):
         return list(map(_spelled, value))
+    if isinstance(value, msgspec.Struct):
+        return _spelled(msgspec.structs.asdict(value))
     if isinstance(value, dict):
         return {key: _spelled(inner) for key, inner in value.items()}
     if isinstance(value, int) and not -(2**63) <= value < 2**63:
-        return msgspec.msgpack.Ext(0, b"%x" % value)
+        return msgspec.msgpack.Ext(0, b"%d" % value)
     return value
 
 

@@ -62,7 +62,7 @@ class Texts:
         listed = values if isinstance(values, list) else list(values)
         try:
             column = Packed.of(listed)
-        except TypeError:  # such as numpy's own numbers
+        except (TypeError, OverflowError):  # such as numpy's own numbers
             column = Packed.of(list(map(as_text, listed)))
         return cls.of_packed(column)
 

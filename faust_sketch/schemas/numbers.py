@@ -8,7 +8,7 @@ from faust_sketch.algorithms.arrays import Float64s
 from faust_sketch.algorithms.packed import BOOLEAN, FLOAT, INTEGER, OTHER, TEXT, Packed
 
 _NUMBER = re.compile(
-    r"\s*[-+]?(?:(?P<whole>\d{1,19}+)|(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?)\s*", re.ASCII
+    r"\s*[-+]?(?:(?P<whole>\d{1,4000}+)|(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?)\s*", re.ASCII
 )
 _DATE_DASHES = 4, 7
 
@@ -18,7 +18,7 @@ def with_numerals(column: Packed) -> Packed:
     rows = np.flatnonzero(column.kinds == TEXT)
     # No numeral begins as a date does. Leaving dates out saves most of the time on ISO times.
     starts, ends = column.words[rows], column.ends[rows]
-    is_date = ends - starts > max(_DATE_DASHES)
+    is_date = (ends - starts > max(_DATE_DASHES)) & (column.data[starts] > ord(" "))
     for dash in _DATE_DASHES:
         is_date &= column.data[starts + dash] == ord("-")
     if not len(rows := rows[~is_date]):

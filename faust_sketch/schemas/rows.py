@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from faust_sketch.algorithms.packed import DEEPEST, TOO_DEEP, Packed, encode
+from faust_sketch.algorithms.packed import DEEPEST, FLOAT, TOO_DEEP, Packed, encode
 from faust_sketch.errors import InputError
 from faust_sketch.schemas.batch import Translate
 from faust_sketch.schemas.wire import is_framed
@@ -47,6 +47,9 @@ def decode_rows(
 def take_rows(keys: frozenset[str], rows: list[Mapping[str, Any]]) -> Decoded:
     """Read Python's own objects as they would be read had they been sent as JSON."""
     columns = {key: Packed.of(_as_json([row.get(key) for row in rows])) for key in keys}
+    for key, column in columns.items():
+        is_finite = np.isfinite(column.words.view(np.float64))
+        columns[key] = column.without((column.kinds == FLOAT) & ~is_finite)
     return _within_depth(len(rows), columns, {})
 
 

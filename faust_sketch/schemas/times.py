@@ -1,14 +1,14 @@
 """Instants and durations. Inside the package both are whole milliseconds."""
 
 import re
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import MAXYEAR, MINYEAR, UTC, datetime, timedelta, tzinfo
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from faust_sketch.algorithms.arrays import Int64s
-from faust_sketch.algorithms.packed import INSTANT, Packed
+from faust_sketch.algorithms.packed import Packed
 
 TimeUnit = Literal["s", "ms", "us", "ns"]
 
@@ -64,9 +64,10 @@ def from_isos(texts: list[str], zone: tzinfo) -> Int64s:
             moments.extend(map(datetime.fromisoformat, remaining))  # keeps those before an error
         except ValueError:
             moments.append(_UNREADABLE)
-    zoned = [moment if moment.tzinfo else moment.replace(tzinfo=zone) for moment in moments]
-    packed = Packed.of(zoned)  # one that is outside the calendar in UTC becomes text
-    return _in_range(np.where(packed.kinds == INSTANT, packed.words, NEVER))
+    # In the first or the last year, a moment may be outside the calendar in UTC.
+    inside = [moment if MINYEAR < moment.year < MAXYEAR else _UNREADABLE for moment in moments]
+    zoned = [moment if moment.tzinfo else moment.replace(tzinfo=zone) for moment in inside]
+    return _in_range(Packed.of(zoned).words)
 
 
 def from_iso(text: str, zone: tzinfo) -> int:

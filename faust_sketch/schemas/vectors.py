@@ -27,9 +27,9 @@ def read_vectors(columns: Columns, field: str, dimensions: int | None) -> list[b
             expected = dimensions or f"1 to {MOST_DIMENSIONS}"
             columns.refuse(field, [row], f"has {len(numbers)} numbers, not {expected}")
             continue
-        vector = np.fromiter(numbers, np.float64, len(numbers)).clip(-LARGEST_VALUE, LARGEST_VALUE)
-        if np.isnan(vector).any():
+        vector = np.fromiter(numbers, np.float64, len(numbers))
+        if not np.isfinite(vector).all():  # only from Python, since JSON has no such numbers
             columns.refuse(field, [row], "is not a list of numbers")
             continue
-        vectors[row] = vector.astype("<f4").tobytes()
+        vectors[row] = vector.clip(-LARGEST_VALUE, LARGEST_VALUE).astype("<f4").tobytes()
     return vectors

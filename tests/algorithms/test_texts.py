@@ -67,3 +67,9 @@ def test_rows_are_taken_by_index_or_mask():
 def test_what_is_not_a_column_of_values_is_refused(values):
     with pytest.raises(InputError):
         Texts.of(values)
+
+
+@pytest.mark.parametrize("value", [b"ab", {2**70}])
+def test_a_value_is_refused_beside_a_huge_integer_too(value):
+    with pytest.raises(InputError):
+        Texts.of([value, 2**70])

@@ -102,11 +102,27 @@ def test_iso_times_of_any_year_agree_with_the_standard_library(moments, minutes,
             assert row in decoded.problems
 
 
-@pytest.mark.parametrize("edge", ["0001-01-01T00:00+23:59", "9999-12-31T23:59-23:59", "0001-01-01"])
-def test_the_ends_of_the_calendar_are_refused(edge):
-    decoded = columns(edge)
-    decoded.times("x", zone=ZoneInfo("Asia/Tokyo"))
+@pytest.mark.parametrize("zone", ["UTC", "Asia/Tokyo", "America/New_York"])
+@pytest.mark.parametrize(
+    "edge", ["0001-01-01T00:00+23:59", "9999-12-31T23:59-23:59", "0001-01-01", "9999-12-31T23:59"]
+)
+def test_an_end_of_the_calendar_is_refused_and_its_neighbour_read(edge, zone):
+    decoded = columns(edge, "2015-09-12T00:59:59.999Z")
+    assert decoded.times("x", zone=ZoneInfo(zone))[1] == INSTANT
+    assert list(decoded.problems) == [0]
     assert "is not an ISO 8601 or epoch time" in decoded.problems[0]
+
+
+def test_padded_numerals_are_exact():
+    assert columns("    -1e-5").numbers("x").tolist() == [-1e-5]
+    assert columns(f"000{INSTANT}999999").times("x").tolist() == [INSTANT]
+
+
+def test_python_values_are_read_as_json_would_hold_them():
+    rows = [{"x": value} for value in (np.nan, -np.inf, np.int8(3), (1, 2), 2**70, -1)] + [{}]
+    assert Decoder(["x"]).take(rows).values("x") == [None, None, 3, [1, 2], 2**70, -1, None]
+    with pytest.raises(ValueError, match="digits"):
+        Decoder(["x"]).take([{"x": 10**5000}])
 
 
 def test_no_depth_of_nesting_raises():
