@@ -23,8 +23,10 @@ def run(bench: Bench) -> Iterator[Row]:
     job.fill(client, topic, job.events(count))
     exact = len({orjson.loads(event)["user"] for event in job.events(count)})
 
-    def check(*passed: int) -> str:
-        assert all(0 <= exact - each <= FALSE_POSITIVES for each in passed), (passed, exact)
+    def check(*outputs: list[bytes]) -> str:
+        for passed in outputs:
+            assert len({orjson.loads(value)["user"] for value in passed}) == len(passed), "a repeat"
+            assert 0 <= exact - len(passed) <= FALSE_POSITIVES, (len(passed), exact)
         return f"{exact:,} passed on"
 
     yield bench.compare(
@@ -50,7 +52,9 @@ def _worker(client: Client, topic: str, count: int) -> Reading:
         while worker.metric("dedupe_records") < count or worker.metric("lag_records"):
             assert worker.process.poll() is None, worker.log
             time.sleep(0.5)  # each question costs the worker CPU time
-        return measure.since(start, [worker], worker.metric("dedupe_records", verdict="first"))
+        reading = measure.since(start, [worker], None)
+        passed = int(worker.metric("dedupe_records", verdict="first"))
+        return reading._replace(answer=drive.records(client, worker, f"{name}.out", passed))
 
 
 def _loops(client: Client, topic: str, count: int) -> Reading:
@@ -59,4 +63,6 @@ def _loops(client: Client, topic: str, count: int) -> Reading:
         client.create(output + ending, job.PARTITIONS)
     with drive.peer("with_rbloom", Task(client.broker, topic, output, count)) as peer:
         start = drive.first_record(peer)
-        return measure.since(start, [peer], *drive.announced(peer, "finished"))
+        (passed,) = drive.announced(peer, "finished")
+        reading = measure.since(start, [peer], None)
+        return reading._replace(answer=drive.records(client, peer, output, int(passed)))

@@ -18,8 +18,10 @@ CHECKED_ROWS, MOST_ERROR = 50, 0.15
 Transform = Callable[[np.ndarray], np.ndarray]
 
 
-def vectors(count: int, precision: str) -> np.ndarray:
-    return np.random.default_rng(0).random((count, DIMENSIONS)).astype(precision)
+def vectors(count: int) -> np.ndarray:
+    """Of many lengths, so that the kernel tells them apart. Both sides work in single precision."""
+    rows = np.random.default_rng(0).random((count, DIMENSIONS), np.float32)
+    return rows * np.sqrt(rows[:, :1])
 
 
 def ours(kind: str, _: np.ndarray) -> Transform:
@@ -38,8 +40,8 @@ def theirs(kind: str, rows: np.ndarray) -> Transform:
     return new(n_components=COMPONENTS, random_state=0).fit(rows).transform
 
 
-def contest(side: Callable[..., Transform], kind: str, count: int, precision: str) -> Reading:
-    rows = vectors(count, precision)
+def contest(side: Callable[..., Transform], kind: str, count: int) -> Reading:
+    rows = vectors(count)
     transform = side(kind, rows)
     transform(rows)
     # In lots, since mapping fresh memory for one large result would cost either side more.
@@ -50,7 +52,7 @@ def contest(side: Callable[..., Transform], kind: str, count: int, precision: st
 
 def check(kind: str, *products: np.ndarray) -> str:
     """The features' products must be near the kernel that they stand for."""
-    rows = vectors(CHECKED_ROWS, "float64")
+    rows = vectors(CHECKED_ROWS).astype(np.float64)
     if kind == "Fourier features":
         exact = np.exp(-GAMMA * np.square(rows[:, None] - rows).sum(axis=2))
     else:
@@ -62,16 +64,15 @@ def check(kind: str, *products: np.ndarray) -> str:
 
 def run(kind: str, target: float, bench: Bench) -> Iterator[Row]:
     count = bench.size(ROWS, CHECKED_ROWS)
-    for precision in ("float64", "float32"):
-        yield bench.compare(
-            f"{kind}, {precision}",
-            "scikit-learn",
-            target=target,
-            items=count * LOTS,
-            ours=isolated(contest, ours, kind, count, precision),
-            theirs=isolated(contest, theirs, kind, count, precision),
-            check=partial(check, kind),
-        )
+    yield bench.compare(
+        kind,
+        "scikit-learn",
+        target=target,
+        items=count * LOTS,
+        ours=isolated(contest, ours, kind, count),
+        theirs=isolated(contest, theirs, kind, count),
+        check=partial(check, kind),
+    )
 
 
 fourier = partial(run, "Fourier features", 1.5)

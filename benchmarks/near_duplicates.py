@@ -16,6 +16,7 @@ from benchmarks.page import Row
 MESSAGES, BATCH = 20_000, 500
 THRESHOLD = 0.8
 SURE, LEAST_FOUND = 0.9, 0.9  # each must find this share of the messages with so similar a match
+LEAST_RIGHT = 0.95
 
 Matches = dict[int, list[int]]  # by message, the earlier ones like it
 
@@ -74,15 +75,16 @@ def contest(side: Callable[[list[bytes]], Matches], file: Path, count: int) -> R
 
 
 def check(sets: list[set[str]], *sides: Matches) -> str:
-    sure = {
-        number
-        for matches in sides
-        for number, earlier in matches.items()
-        if any(jaccard(sets[number], sets[other]) >= SURE for other in earlier)
-    }
+    best = [
+        {n: max(jaccard(sets[n], sets[other]) for other in earlier) for n, earlier in side.items()}
+        for side in sides
+    ]
+    sure = {number for side in best for number, similarity in side.items() if similarity >= SURE}
     assert sure, "neither found a match"
-    shares = [len(sure & matches.keys()) / len(sure) for matches in sides]
+    shares = [sum(side.get(n, 0) >= THRESHOLD for n in sure) / len(sure) for side in best]
     assert min(shares) >= LEAST_FOUND, f"only {shares} of the close matches were found"
+    right = sum(similarity >= THRESHOLD - 0.05 for similarity in best[0].values()) / len(best[0])
+    assert right >= LEAST_RIGHT, f"only {right} of our matches are right"
     return "found {:.1%}, peer {:.1%}".format(*shares)
 
 

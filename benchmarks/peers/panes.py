@@ -13,7 +13,7 @@ from datasketches import (
 
 from benchmarks.peers.common import QUANTILES, Task
 
-PRECISION, TOP_SIZE = 12, 10  # both are powers of two, and match our defaults
+PRECISION, TOP_SIZE = 12, 10  # exponents of two, which match our defaults
 
 
 class Pane:
