@@ -69,7 +69,7 @@ def _holds_exactly(a: NDArray[Any], b: NDArray[Any], c: NDArray[Any]) -> bool:
         whole = np.frompyfunc(int, 1, 1)(c)
     except (OverflowError, ValueError):  # infinity or NaN
         return False
-    return bool((whole == c).all() and (a @ (b @ x) == whole @ x).all())
+    return bool(np.all(whole == c) and (a @ (b @ x) == whole @ x).all())
 
 
 def _holds_nearly(precision: Precision, *matrices: NDArray[np.float64]) -> bool:

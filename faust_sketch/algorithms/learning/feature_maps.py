@@ -120,7 +120,7 @@ class TensorSketch(FeatureMap):
         product, *others = np.split(np.fft.rfft(sketches, norm="forward"), self.degree)
         for spectrum in others:
             product *= spectrum
-        np.fft.irfft(product, self.components, out=features)  # type: ignore[arg-type]
+        np.fft.irfft(product, self.components, out=features)  # type: ignore[arg-type, unused-ignore]
 
 
 def lift(rows: Float32Rows, gamma: float, coef0: float) -> Float32Rows:
