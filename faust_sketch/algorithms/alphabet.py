@@ -1,24 +1,29 @@
 """Fold characters that read alike into one, and say what part each plays in a word.
 
 Case, accents, full-width and mathematical letters, Greek or Cyrillic look-alikes and digits that
-pass for letters all fold to plain lower case. The result is a symbol: the folded code point above
-three flags, or 0 for an invisible character.
+pass for letters all fold to plain lower case. The result is a symbol of 16 bits, or 0 for an
+invisible character. A letter's code lies above two flags. That of a space, or of a mark such as
+punctuation, an emoji or an ideograph, lies above one clear bit.
 """
 
 import functools
 import unicodedata
 from itertools import chain
+from typing import TypeVar
 
 import numpy as np
 
-from faust_sketch.algorithms.arrays import Uint32s
+from faust_sketch.algorithms.arrays import Int64s, Uint16s, Uint32s
 from faust_sketch.algorithms.jit import kernel
 
+Points = TypeVar("Points", int, Int64s)
+
 LETTER = 1  # part of a word
-MARK = 2  # a token by itself: punctuation, an emoji, an ideograph
-DIGIT = 4  # set beside LETTER
-FLAG_BITS = 3
-SPACE = ord(" ") << FLAG_BITS
+DIGIT = 2  # only beside LETTER
+SPACE = ord(" ") << 1
+
+# Later characters share codes, in a cycle that keeps Hangul's syllables, or ideographs, all apart.
+_OWN_CODES = 0x1400
 
 _ALPHABETS = (
     range(0x3400),
@@ -27,7 +32,7 @@ _ALPHABETS = (
     range(0x1D400, 0x1D800),
     range(0x1F100, 0x1F190),
 )
-_HANGUL = slice(0xAC00, 0xD7A4)
+_HANGUL = np.arange(0xAC00, 0xD7A4)
 # Thai and Lao, Tibetan and Burmese, Khmer, and kana put no spaces between words.
 _UNSPACED = (range(0x0E00, 0x10A0), range(0x1780, 0x1800), range(0x3040, 0x3200))
 _ACCENTS = (range(0x0300, 0x0370), range(0x1AB0, 0x1B00), range(0x1DC0, 0x1E00))
@@ -42,15 +47,31 @@ _LOOK_ALIKES = dict(
 )
 
 
+def letter(point: Points) -> Points:
+    """Give the symbol of a code point, or of an array of them, as part of a word."""
+    return _code(point, 14) << 2 | LETTER
+
+
+def mark(point: Points) -> Points:
+    """Give the symbol of a code point, or of an array of them, as a token by itself."""
+    return _code(point, 15) << 1
+
+
+def _code(point: Points, bits: int) -> Points:
+    cycle = (1 << bits) - _OWN_CODES
+    return point - (point >= _OWN_CODES) * ((point - _OWN_CODES) // cycle * cycle)
+
+
 @functools.cache
-def folding_table() -> Uint32s:
+def folding_table() -> Uint16s:
     """Give the symbol of every code point."""
-    table = np.arange(MARK, 0x110000 << FLAG_BITS, 1 << FLAG_BITS, dtype=np.uint32)
-    table[_HANGUL] ^= MARK | LETTER
+    cycle = mark(np.arange(_OWN_CODES, 1 << 15)).astype(np.uint16)
+    table = np.resize(np.roll(cycle, _OWN_CODES), 0x110000)
+    table[_HANGUL] = letter(_HANGUL)
     points = list(chain(*_ALPHABETS))
     table[points] = [_symbol(chr(point)) for point in points]
     unspaced = np.array(list(chain(*_UNSPACED)))
-    table[unspaced] = unspaced << FLAG_BITS | MARK
+    table[unspaced] = mark(unspaced)
     table[list(chain(*_INVISIBLE))] = 0
     table[_TAGS] = 0
     return table
@@ -67,7 +88,7 @@ def without_blanks(text: str) -> str:
 
 
 @kernel
-def _drop_blanks(points: Uint32s, table: Uint32s) -> int:
+def _drop_blanks(points: Uint32s, table: Uint16s) -> int:
     kept = blanks = np.uint64(0)
     for point in points:
         if table[point]:
@@ -85,5 +106,7 @@ def _symbol(character: str) -> int:
         return SPACE
     base = unicodedata.normalize("NFKD", character).lstrip("( ")[:1] or character
     folded = base.casefold()[0]
-    flags = LETTER if unicodedata.category(folded)[0] in "LMN" else MARK
-    return ord(_LOOK_ALIKES.get(folded, folded)) << FLAG_BITS | flags | DIGIT * folded.isdigit()
+    point = ord(_LOOK_ALIKES.get(folded, folded))
+    if unicodedata.category(folded)[0] in "LMN":
+        return letter(point) | DIGIT * folded.isdigit()
+    return mark(point)

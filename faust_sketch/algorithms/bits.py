@@ -60,10 +60,43 @@ def _leading_zeros(_typing: Any, _word: Any) -> Any:
     return types.int64(types.uint64), generate
 
 
+def _trailing_zeros(_typing: Any, _word: Any) -> Any:
+    """trailing_zeros(uint64): from 0 to 64, as a uint64."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], ir.Constant(ir.IntType(1), 0))
+
+    return types.uint64(types.uint64), generate
+
+
+def _count_ones(_typing: Any, _word: Any) -> Any:
+    """count_ones(uint64): from 0 to 64, as a uint64."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.ctpop(args[0])
+
+    return types.uint64(types.uint64), generate
+
+
+def _top_bits(_typing: Any, data: Any, _position: Any) -> Any:
+    """top_bits(bytes, position): the highest bit of each of the 64 bytes there, as a uint64."""
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        block = ir.VectorType(ir.IntType(8), 64)
+        address = builder.bitcast(_address(context, builder, data, *args), block.as_pointer())
+        are_set = builder.icmp_signed("<", builder.load(address, align=1), block(None))
+        return builder.bitcast(are_set, ir.IntType(64))
+
+    return types.uint64(data, types.int64), generate
+
+
 load_word: Any = intrinsic(_load_word)
 load_big_endian: Any = intrinsic(_load_big_endian)
 copy_items: Any = intrinsic(_copy_items)
 leading_zeros: Any = intrinsic(_leading_zeros)
+trailing_zeros: Any = intrinsic(_trailing_zeros)
+count_ones: Any = intrinsic(_count_ones)
+top_bits: Any = intrinsic(_top_bits)
 
 
 @subkernel

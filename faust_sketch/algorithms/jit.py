@@ -29,7 +29,7 @@ def kernel(function: Callable[Params, Result]) -> Callable[Params, Result]:
     def compiled() -> Any:
         dispatcher = numba.njit(**_OPTIONS)(function)
         _enable_cache(dispatcher, Path(function.__code__.co_filename))
-        dispatcher.compile(_signature(function))
+        dispatcher.compile(_numba_types(function))
         dispatcher.disable_compile()
         return dispatcher
 
@@ -59,13 +59,16 @@ def compile_kernels() -> None:
         compile_one()
 
 
-def _signature(function: Callable[..., object]) -> tuple[Any, ...]:
-    hints = typing.get_type_hints(function, include_extras=True)
-    del hints["return"]
-    return tuple(
-        hint.__metadata__[0] if hasattr(hint, "__metadata__") else _SCALARS[hint]
-        for hint in hints.values()
-    )
+def _numba_types(annotated: Callable[..., object]) -> tuple[Any, ...]:
+    """Give the types of a function's arguments, or of a named tuple's fields."""
+    hints = typing.get_type_hints(annotated, include_extras=True)
+    return tuple(_numba_type(hint) for name, hint in hints.items() if name != "return")
+
+
+def _numba_type(hint: Any) -> Any:
+    if hasattr(hint, "_fields"):
+        return numba.types.NamedTuple(_numba_types(hint), hint)
+    return hint.__metadata__[0] if hasattr(hint, "__metadata__") else _SCALARS[hint]
 
 
 def _enable_cache(dispatcher: Any, source: Path) -> None:

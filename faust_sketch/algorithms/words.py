@@ -1,35 +1,63 @@
-"""Split UTF-8 into words and marks, seeing through the usual ways of disguising a word."""
+"""Split UTF-8 into words and marks."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from faust_sketch.algorithms.alphabet import DIGIT, FLAG_BITS, LETTER, MARK, SPACE
-from faust_sketch.algorithms.arrays import Bytes, Int64Rows, Uint32s
+from faust_sketch.algorithms.alphabet import DIGIT, LETTER, SPACE
+from faust_sketch.algorithms.arrays import Bytes, Uint8s, Uint16s, Uint32s, Uint64s
+from faust_sketch.algorithms.bits import copy_items, count_ones, load_word
 from faust_sketch.algorithms.jit import subkernel
+from faust_sketch.algorithms.picking import BLOCK, PICKED, pick, whole_blocks
 
-HASH, SHAPE = range(2)  # the columns of a token
 # A shape is the token's length in letters, plus this much for each of them that is a digit.
-PER_DIGIT = 1 << 20
+PER_DIGIT = 1 << 16
 
-_SPREAD = np.uint64(0x9E3779B97F4A7C15)
-_AT, _DOLLAR, _BANG, _BAR, _DOT = (ord(mark) << FLAG_BITS | MARK for mark in "@$!|.")
-_A, _S, _I = (ord(letter) << FLAG_BITS | LETTER for letter in "asi")
-_FEWEST_SPACED = 4
+_LAST = 0x40  # of its token, in `flags`
+_TOPS, _LASTS, _DIGITS = (np.uint64(bit * 0x0101010101010101) for bit in (0x80, _LAST, DIGIT))
+_LOW, _HIGH = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
 
 # Positions are unsigned in the busiest loops, which spares numba's test for a negative index.
-_ONE = np.uint64(1)
+_ONE, _EIGHT = np.uint64(1), np.uint64(8)
+
+
+class Desk(NamedTuple):
+    """Room to work on one text."""
+
+    symbols: Uint16s
+    flags: Uint8s
+    picked: Uint32s
+    # What `split` writes: the bytes of each symbol, with digits as letters,
+    low: Uint8s
+    high: Uint8s
+    # and for each token,
+    hashes: Uint64s
+    shapes: Uint32s
+
+
+def desk_for(longest: int) -> Desk:
+    """Make room for a text of so many bytes."""
+    kinds = np.uint16, np.uint8, np.uint32, np.uint8, np.uint8, np.uint64, np.uint32
+    return Desk._make(np.empty(longest + 2 * BLOCK, kind) for kind in kinds)
 
 
 @subkernel
-def fold(data: Bytes, start: int, end: int, table: Uint32s, symbols: Uint32s) -> int:
-    """Write a text's symbols between two spaces, and count them all.
-
-    Anything but a digit is kept at most twice in a row, so blank padding takes up no room.
-    """
-    symbols[0] = last = before_last = np.uint32(SPACE)
-    position, count = np.uint64(start), _ONE
-    while position < np.uint64(end) and data[position] & 0xC0 == 0x80:  # inside a character
+def fold(data: Bytes, start: int, end: int, table: Uint16s, desk: Desk) -> int:
+    """Write a text's symbols between two spaces, and count them all."""
+    symbols = desk.symbols
+    position, stop, count = np.uint64(start), np.uint64(end), _ONE
+    while position < stop and data[position] & 0xC0 == 0x80:  # inside a character
         position += _ONE
-    while position < np.uint64(end):
+    while position < stop:
+        if (
+            data[position] < 0x80
+            and position + _EIGHT <= stop
+            and not load_word(data, position) & _TOPS
+        ):
+            for step in range(8):
+                symbols[count + np.uint64(step)] = table[data[position + np.uint64(step)]]
+            position, count = position + _EIGHT, count + _EIGHT
+            continue
         point = np.uint64(data[position])
         position += _ONE
         if point >= 0xC0:
@@ -38,87 +66,60 @@ def fold(data: Bytes, start: int, end: int, table: Uint32s, symbols: Uint32s) ->
             for _ in range(following):
                 point = point << np.uint64(6) | np.uint64(data[position] & 0x3F)
                 position += _ONE
-            if table[point] == 0:
-                continue
-        symbol = table[point]
-        symbols[count] = symbol
-        count += np.uint64((symbol ^ last) | (symbol ^ before_last) | (symbol & DIGIT) != 0)
-        before_last, last = last, symbol
-    symbols[count] = SPACE
-    return int(np.int64(count)) + 1
+        symbols[count] = table[point]
+        count += np.uint64(table[point] != 0)
+    symbols[0] = SPACE
+    length = _drop_repeats(desk, int(np.int64(count)))
+    symbols[length] = SPACE
+    return length + 1
 
 
 @subkernel
-def split(symbols: Uint32s, tokens: Int64Rows) -> int:
-    """Write the tokens of folded text, and count them. No branch depends on the text."""
-    count = word = shape = np.uint64(0)
-    for position in range(len(symbols) - 1):
-        symbol = np.uint64(symbols[position])
-        spread = (symbol >> np.uint64(FLAG_BITS)) * _SPREAD
-        word = (word << np.uint64(7) | word >> np.uint64(57)) ^ spread
-        shape += (symbol & _ONE) + (symbol & np.uint64(DIGIT)) * np.uint64(PER_DIGIT // DIGIT)
-        tokens[count, HASH], tokens[count, SHAPE] = word, shape
-        goes_on = symbol & np.uint64(symbols[position + 1]) & np.uint64(LETTER)
-        count += np.uint64(symbol != SPACE) - goes_on
-        word &= -goes_on
-        shape &= -goes_on
-    return int(np.int64(count))
+def split(desk: Desk, length: int) -> int:
+    """Write the hashes and shapes of the tokens of folded text, and count them."""
+    symbols, flags, low, high = desk.symbols, desk.flags, desk.low, desk.high
+    flags[0] = 0
+    for index in range(whole_blocks(length)):
+        symbol = symbols[index + 1]
+        is_first = (symbol != SPACE) & (symbol & symbols[index] & LETTER == 0)
+        is_last = symbol & symbols[index + 2] & LETTER == 0
+        flags[index + 1] = PICKED * is_first + _LAST * is_last + DIGIT * _is_digit(symbol)
+    for index in range(whole_blocks(length)):
+        low[index], high[index] = symbols[index] ^ flags[index] & DIGIT, symbols[index] >> 8
+    found = pick(flags, length - 1, desk.picked)
+    for token in range(found):
+        position = np.uint64(desk.picked[token])
+        word = shape = lasts = np.uint64(0)
+        while not lasts:  # eight symbols at a time
+            roles = load_word(flags, position)
+            lasts = roles & _LASTS
+            within = (lasts + lasts) ^ (lasts + lasts - _ONE)
+            word = (word ^ word >> np.uint64(32) ^ load_word(low, position) & within) * _LOW
+            word += (load_word(high, position) & within) * _HIGH
+            shape += count_ones(within) // _EIGHT
+            shape += count_ones(roles & within & _DIGITS) * np.uint64(PER_DIGIT)
+            position += _EIGHT
+        desk.hashes[token], desk.shapes[token] = word, shape
+    return found
 
 
 @subkernel
-def unmask(symbols: Uint32s) -> None:
-    """Rewrite "v.i.a.g.r.a", "f r e e" and "ca$h" as plain words."""
-    # Looking first is several times faster, as it vectorises, and most texts have neither.
-    marks = runs = np.uint32(0)
-    for before in range(len(symbols) - 2):
-        marks |= _is_stand_in(symbols, before)
-    for before in range(len(symbols) - 2 * _FEWEST_SPACED):
-        runs |= _is_spaced_out(symbols, before)
-    for before in range(len(symbols) - 2 if marks else 0):
-        if _is_stand_in(symbols, before):
-            _replace_mark(symbols, before + 1)
-    for before in range(len(symbols) - 2 * _FEWEST_SPACED if runs else 0):
-        if _is_spaced_out(symbols, before):
-            _close_up(symbols, before + 1)
+def _drop_repeats(desk: Desk, length: int) -> int:
+    """Keep anything but a digit at most twice in a row, so that blank padding takes up no room."""
+    symbols, thirds = desk.symbols, desk.picked
+    for index in range(whole_blocks(length)):
+        third = symbols[index + 2]
+        repeats = (third == symbols[index]) & (third == symbols[index + 1])
+        desk.flags[index] = PICKED * (repeats & (not _is_digit(third)))
+    found = pick(desk.flags, length - 2, thirds)
+    thirds[found] = length - 2
+    for index in range(found):
+        start, end = np.int64(thirds[index]) + 3, np.int64(thirds[index + 1]) + 2
+        if start < end:
+            copy_items(symbols, start, symbols, start - index - 1, end - start)
+    return length - found
 
 
 @subkernel
-def _is_stand_in(symbols: Uint32s, before: int) -> np.uint32:
-    mark, follower = symbols[before + 1], symbols[before + 2]
-    alike = (mark == _AT) | (mark == _DOLLAR) | (mark == _BANG) | (mark == _BAR)
-    return np.uint32(alike & (follower & (LETTER | DIGIT) == LETTER))
-
-
-@subkernel
-def _is_spaced_out(symbols: Uint32s, before: int) -> np.uint32:
-    letters, gaps = np.uint32(LETTER), symbols[before]
-    for index in range(_FEWEST_SPACED):
-        letters &= symbols[before + 2 * index + 1]
-        gaps |= symbols[before + 2 * index + 2]
-    numbers = (symbols[before + 1] & symbols[before + 3] & DIGIT) // DIGIT
-    return np.uint32(letters & ~(gaps | numbers))
-
-
-@subkernel
-def _replace_mark(symbols: Uint32s, position: int) -> None:
-    mark, end = symbols[position], position + 1
-    if mark == _DOLLAR:
-        symbols[position] = _S
-    elif symbols[position - 1] & LETTER and mark != _AT:
-        symbols[position] = _I
-    elif symbols[position - 1] & LETTER:
-        while symbols[end] & LETTER:
-            end += 1
-        is_address = symbols[end] == _DOT and symbols[end + 1] & LETTER
-        symbols[position] = _AT if is_address else _A
-
-
-@subkernel
-def _close_up(symbols: Uint32s, first: int) -> None:
-    """Move letters that stand one apart together, leaving spaces behind them."""
-    last = first
-    while last + 3 < len(symbols) and symbols[last + 2] & ~symbols[last + 3] & LETTER:
-        last += 2
-    for index in range(1, last - first + 1):
-        source = first + 2 * index
-        symbols[first + index] = symbols[source] if source <= last else SPACE
+def _is_digit(symbol: np.uint16) -> bool:
+    return bool(symbol & (LETTER | DIGIT) == LETTER | DIGIT)

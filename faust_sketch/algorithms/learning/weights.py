@@ -24,6 +24,7 @@ _PERSONAL_SOFTENING = 1e-3
 # Squared gradients fade over this many outright mistakes, so that steps never shrink to nothing.
 _MEMORY = 500.0
 _LARGEST_WEIGHT = np.float32(100)
+_AHEAD = 64  # features whose weights are on their way from memory
 
 
 def _fetch(_typing: Any, row: Any, _slot: Any) -> Any:
@@ -74,9 +75,11 @@ def locate(space: Space, feature: np.uint32) -> tuple[np.uint64, np.float32]:
 @subkernel
 def margin_of(weights: Float32Rows, space: Space, hashes: Uint32s, values: Float32s) -> float:
     """Give the log odds that one space adds."""
-    _preload(weights[0], space, hashes)
+    _preload(weights[0], space, hashes[:_AHEAD])
     total = np.float32(0)
     for index in range(len(hashes)):
+        coming = hashes[np.uint64(min(index + _AHEAD, len(hashes) - 1))]
+        _prefetch(weights[0], locate(space, coming)[0])
         slot, sign = locate(space, hashes[index])
         total += weights[0, slot] * (sign * values[index])
     return float(total)

@@ -8,20 +8,19 @@ import functools
 
 import numpy as np
 
-from faust_sketch.algorithms.alphabet import DIGIT, FLAG_BITS, LETTER, MARK, SPACE, folding_table
+from faust_sketch.algorithms.alphabet import DIGIT, LETTER, SPACE, folding_table, letter, mark
 from faust_sketch.algorithms.arrays import (
     Bools,
     Bytes,
-    Int64Rows,
     Int64s,
     Uint16Rows,
-    Uint32s,
+    Uint16s,
     Uint64s,
 )
 from faust_sketch.algorithms.hashing import mix
 from faust_sketch.algorithms.jit import kernel, subkernel
 from faust_sketch.algorithms.texts import Texts
-from faust_sketch.algorithms.words import HASH, fold, split
+from faust_sketch.algorithms.words import Desk, desk_for, fold, split
 
 SLOTS = 256
 LONGEST_TEXT = 250_000  # bytes that are read
@@ -40,27 +39,27 @@ def sign(texts: Texts, words: int) -> tuple[Uint16Rows, Bools]:
     (True, [True, True, False])
     """
     ends = np.minimum(texts.ends, texts.starts + LONGEST_TEXT)
-    room = int((ends - texts.starts).max(initial=0)) + 2
-    scratch = np.empty(room, np.uint32), np.empty((room, 2), np.int64), np.empty(room, np.uint64)
+    desk = desk_for(int((ends - texts.starts).max(initial=0)))
+    runs = np.empty_like(desk.hashes)
     seen, least = np.zeros(_SEEN_CELLS, np.uint64), np.empty(SLOTS, np.uint64)
     signatures, worded = np.empty((len(texts), SLOTS), np.uint16), np.empty(len(texts), np.bool_)
     spans = texts.data, texts.starts, ends
-    _sign(*spans, _alphabet(), words, *scratch, seen, least, signatures, worded)
+    _sign(*spans, _alphabet(), words, desk, runs, seen, least, signatures, worded)
     return signatures, worded
 
 
 @functools.cache
-def _alphabet() -> Uint32s:
+def _alphabet() -> Uint16s:
     """Fold case and nothing else. An ideograph is a word; punctuation only parts words."""
     roles = folding_table()
-    table = np.where(roles == 0, 0, SPACE).astype(np.uint32)
-    points = np.arange(_CODE_POINTS, dtype=np.uint32)
-    alphanumeric = np.strings.isalnum(points.view("U1"))
-    ideographs = points[alphanumeric & (roles[points] & MARK != 0)]
-    table[ideographs] = ideographs << FLAG_BITS | MARK
+    table = np.where(roles == 0, 0, SPACE).astype(np.uint16)
+    points = np.arange(_CODE_POINTS)
+    alphanumeric = np.strings.isalnum(points.astype(np.uint32).view("U1"))
+    ideographs = points[alphanumeric & (roles[points] != 0) & (roles[points] & LETTER == 0)]
+    table[ideographs] = mark(ideographs)
     letters = [*points[roles[points] & LETTER != 0].tolist(), ord("_")]
     lowered = np.array([ord(chr(point).lower()[0]) for point in letters])
-    table[letters] = lowered << FLAG_BITS | LETTER | DIGIT  # as `fold` shortens no run of digits
+    table[letters] = letter(lowered) | DIGIT  # as `fold` shortens no run of digits
     return table
 
 
@@ -69,10 +68,9 @@ def _sign(
     data: Bytes,
     starts: Int64s,
     ends: Int64s,
-    table: Uint32s,
+    table: Uint16s,
     words: int,
-    symbols: Uint32s,
-    tokens: Int64Rows,
+    desk: Desk,
     runs: Uint64s,
     seen: Uint64s,
     least: Uint64s,
@@ -80,9 +78,9 @@ def _sign(
     worded: Bools,
 ) -> None:
     for row in range(len(starts)):
-        found = split(symbols[: fold(data, starts[row], ends[row], table, symbols)], tokens)
+        found = split(desk, fold(data, starts[row], ends[row], table, desk))
         worded[row] = found > 0
-        count = _find_runs(tokens, found, min(words, found), seen, np.uint64(row + 1), runs)
+        count = _find_runs(desk.hashes, found, min(words, found), seen, np.uint64(row + 1), runs)
         _find_least(runs, count, least)
         for slot in range(SLOTS):
             signatures[row, slot] = least[slot]  # the low bits: two agree by chance 1 in 65,536
@@ -90,14 +88,14 @@ def _sign(
 
 @subkernel
 def _find_runs(
-    tokens: Int64Rows, found: int, words: int, seen: Uint64s, tag: np.uint64, runs: Uint64s
+    tokens: Uint64s, found: int, words: int, seen: Uint64s, tag: np.uint64, runs: Uint64s
 ) -> int:
     """Hash each run of words. Repeats would only cost time, and most are dropped."""
     count = np.uint64(0)
     for first in range(found - words + 1):
         run = np.uint64(1)
         for index in range(words):
-            run = (run ^ np.uint64(tokens[np.uint64(first + index), HASH])) * _ODD
+            run = (run ^ tokens[np.uint64(first + index)]) * _ODD
             run ^= run >> np.uint64(32)
         cell = run % np.uint64(_SEEN_CELLS)
         runs[count] = run

@@ -82,15 +82,21 @@ def test_features_fit_their_buffers_and_do_not_depend_on_neighbours(pieces):
     assert all(0 < value <= 1 for view in together for value in view.values())
 
 
+def test_a_text_keeps_its_features_after_thousands_of_others():
+    """Row 0's stamp on the features that were seen comes round again in row 8,191."""
+    first, *_, last = views("once more", *[""] * 8190, "once more")[::VIEWS]
+    assert first == last
+
+
 def test_hashes_are_pinned_since_stored_models_depend_on_them():
     assert sorted(features("é 7")) == [
         0,
-        346817649,
-        393182825,
-        423175838,
-        1776153109,
-        2899936863,
-        3429868781,
-        3462640384,
-        3788216082,
+        118778688,
+        1326384647,
+        1377958512,
+        1953439132,
+        1973387834,
+        2389095509,
+        3621771513,
+        3833276018,
     ]
