@@ -27,8 +27,11 @@ class MemoryFetch(Fetch):
     def timestamps(self):
         return np.full(len(self), self.now)
 
-    def records(self, rows=None):
-        return (entry for row, entry in enumerate(self.entries) if rows is None or row in rows)
+    def records(self):
+        return iter(self.entries)
+
+    def pick(self, rows):
+        return ((self.entries[row][0], self.now, self.entries[row][1]) for row in rows)
 
 
 class MemoryTransactions:

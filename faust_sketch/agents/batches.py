@@ -79,11 +79,16 @@ class KafkaFetch(Fetch):
             headers if any(headers) else (),
         )
 
-    def records(self, rows: Iterable[int] | None = None) -> Iterator[tuple[int, Record]]:
-        parts, offsets = self._parts(), self.offsets()
-        for row in range(len(self)) if rows is None else rows:
-            value, key, headers, _ = parts[row * len(_PARTS) : (row + 1) * len(_PARTS)]
-            yield int(offsets[row]), Record(key, value, headers)
+    def records(self) -> Iterator[tuple[int, Record]]:
+        records = map(Record, self._part("key"), self.values, self._part("headers"))
+        return zip(self.offsets().tolist(), records, strict=True)
+
+    def pick(self, rows: Iterable[int]) -> Iterator[tuple[int, int, Record]]:
+        records, passed = self._records(), 0
+        for row in rows:
+            record, passed = next(islice(records, row - passed, None)), row + 1
+            stamp = -1 if record.timestamp is None else record.timestamp
+            yield record.offset, stamp, Record(record.key, record.value, record.headers)
 
     def _part(self, name: str) -> list[Any]:
         return self._parts()[_PARTS.index(name) : len(self) * len(_PARTS) : len(_PARTS)]

@@ -33,8 +33,12 @@ class Fetch(Batch):
     end_offset: int  # where the partition's readable records ended at the time
 
     @abstractmethod
-    def records(self, rows: Iterable[int] | None = None) -> Iterator[tuple[int, Record]]:
-        """Give these rows whole, or all rows, each after its offset."""
+    def records(self) -> Iterator[tuple[int, Record]]:
+        """Give every row whole, after its offset."""
+
+    @abstractmethod
+    def pick(self, rows: Iterable[int]) -> Iterator[tuple[int, int, Record]]:
+        """Give a few rows, in ascending order: each one's offset, timestamp and record."""
 
     def cut_at(self, offset: int) -> None:
         """Leave the records from this offset on to the next fetch."""

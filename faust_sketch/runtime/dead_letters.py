@@ -66,8 +66,7 @@ def dead_letters(
     reasons = effects.late | effects.rejected
     rows = sorted(reasons)
     source = _headers(operator=operator, topic=topic, partition=fetch.partition)
-    stamps = fetch.timestamps()[rows].tolist()
-    for row, stamp, (offset, record) in zip(rows, stamps, fetch.records(rows), strict=True):
+    for row, (offset, stamp, record) in zip(rows, fetch.pick(rows), strict=True):
         outcome = "rejected" if row in effects.rejected else "late"
         reason = reasons[row][:_LONGEST_REASON]
         headers = source + _headers(

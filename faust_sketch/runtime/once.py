@@ -48,7 +48,7 @@ class OnceWriter:
         if place.covered and end <= place.receipt_offset:
             raise StateError(f"{self._receipts} has lost its records")
         async for fetch in broker.read(*where, place.receipt_offset, end):
-            for offset, record in fetch.records(range(len(fetch))[-1:]):
+            for offset, _, record in fetch.pick(range(len(fetch))[-1:]):
                 self._place = _Place(_RECEIPT.unpack(record.value or b""), offset)
 
     def to_bytes(self) -> bytes:

@@ -135,7 +135,6 @@ class SourceTask(Task[SourceStage, SourceProcessor]):
         if self.topic not in self.context.operator.side_topics:  # its own records are no input
             processed = len(fetch) - late - rejected
             self._outcomes.update(processed=processed, late=late, rejected=rejected)
-        self.reads_whole = self.stage.whole or late + rejected > 0  # dead letters come in runs
         if late or rejected:
             origin = self.position.origin
             for letter in dead_letters(self._labels[0], self.topic, origin, fetch, effects):
@@ -199,5 +198,5 @@ class SourceTask(Task[SourceStage, SourceProcessor]):
 
 
 def _landmark(fetch: Fetch) -> tuple[int, int, int]:
-    offset, record = next(fetch.records())
-    return offset, int(fetch.timestamps()[0]), zlib.crc32(record.value or b"")
+    offset, stamp, record = next(fetch.pick([0]))
+    return offset, stamp, zlib.crc32(record.value or b"")

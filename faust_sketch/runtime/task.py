@@ -76,7 +76,7 @@ class Task(ABC, Generic[StageType, ProcessorType]):
         )
         self.position = Position(offset=0)
         self.durable_offset = 0
-        self.reads_whole = True  # it is likely to want more of the next records than their values
+        self.reads_whole = True  # it wants more of its records than their values
         self.note = ""  # committed with the changelog's offset, for the other partitions to read
         self._end_offset = 0
         self._caught_up = False
