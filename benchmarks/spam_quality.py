@@ -83,6 +83,7 @@ def few_labels(enron: list[Row]) -> None:
         ("missed spam alone", {1}, 1.0, 0),
         *((f"30% of mistakes, seed {seed}", {0, 1}, 0.3, seed) for seed in range(5)),
         *((f"30% of missed spam, seed {seed}", {1}, 0.3, seed) for seed in range(5)),
+        *((f"10% of missed spam, seed {seed}", {1}, 0.1, seed) for seed in range(5)),
     ):
         spam_filter, random, rounds = Filter(user="user"), np.random.default_rng(seed), []
         for first in range(0, len(enron), REPORT_EVERY):

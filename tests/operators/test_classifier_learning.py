@@ -4,8 +4,23 @@ import numpy as np
 import pytest
 
 from faust_sketch.errors import SettingsError
+from faust_sketch.operators.base import Effects
 from faust_sketch.operators.classifier import Model
-from tests.mailroom import DAY, Mailroom, flagged, mail, scores, settings, text_of, trained
+from faust_sketch.operators.classifier.engine import Engine
+from faust_sketch.operators.classifier.refs import Origin
+from faust_sketch.operators.classifier.scoring import Predictor
+from faust_sketch.operators.classifier.unreported import Unreported
+from tests.mailroom import (
+    DAY,
+    Mailroom,
+    batch_of,
+    flagged,
+    mail,
+    scores,
+    settings,
+    text_of,
+    trained,
+)
 
 SPAM, GOOD = mail(200, 1, ["spam"]), mail(200, 2, ["good"])
 
@@ -68,6 +83,16 @@ def test_mail_that_is_only_scored_over_http_is_presumed_good_too(where):
     room.label(SPAM[:30])
     room.wait(DAY)
     assert room.post(SPAM[40])["ready"]
+
+
+@pytest.mark.parametrize(("score", "presumed"), [(0.005, 0), (0.5, 1), (0.75, 0)])
+def test_only_mail_that_teaches_and_is_likely_good_is_presumed_so(score, presumed):
+    engine, unreported = Engine(settings()), Unreported(settings())
+    predict = Predictor("spam", settings(), Origin.FILE).predict
+    predict(engine, batch_of(SPAM), Effects(), explained=False)
+    lesson, verdicts = predict(engine, batch_of(mail(1, label=None)), Effects(), explained=False)
+    unreported.hold(engine, lesson, verdicts._replace(scores=np.array([score])), 0)
+    assert len(unreported.release(engine, DAY)) == presumed
 
 
 def test_reported_mail_is_never_presumed_good():
