@@ -31,6 +31,7 @@ class MemoryFetch(Fetch):
         return iter(self.entries)
 
     def pick(self, rows):
+        assert list(rows) == sorted(rows)
         return ((self.entries[row][0], self.now, self.entries[row][1]) for row in rows)
 
 

@@ -9,21 +9,26 @@ punctuation, an emoji or an ideograph, lies above one clear bit.
 import functools
 import unicodedata
 from itertools import chain
-from typing import TypeVar
 
 import numpy as np
 
-from faust_sketch.algorithms.arrays import Int64s, Uint16s, Uint32s
+from faust_sketch.algorithms.arrays import Uint16s, Uint32s
 from faust_sketch.algorithms.jit import kernel
-
-Points = TypeVar("Points", int, Int64s)
 
 LETTER = 1  # part of a word
 DIGIT = 2  # only beside LETTER
 SPACE = ord(" ") << 1
 
-# Later characters share codes, in a cycle that keeps Hangul's syllables, or ideographs, all apart.
-_OWN_CODES = 0x1400
+# These have a code each. Others take turns with the codes left, so neighbours still differ.
+_COMMON_LETTERS = (range(0x1100), range(0x1E00, 0x1F00), range(0xAC00, 0xD7A4))
+_COMMON_MARKS = (
+    range(0x1400),
+    range(0x1780, 0x1800),
+    range(0x2000, 0x2800),
+    range(0x3000, 0x3200),
+    range(0x4E00, 0xA000),
+    range(0x1F300, 0x1FB00),
+)
 
 _ALPHABETS = (
     range(0x3400),
@@ -32,7 +37,7 @@ _ALPHABETS = (
     range(0x1D400, 0x1D800),
     range(0x1F100, 0x1F190),
 )
-_HANGUL = np.arange(0xAC00, 0xD7A4)
+_HANGUL = slice(0xAC00, 0xD7A4)
 # Thai and Lao, Tibetan and Burmese, Khmer, and kana put no spaces between words.
 _UNSPACED = (range(0x0E00, 0x10A0), range(0x1780, 0x1800), range(0x3040, 0x3200))
 _ACCENTS = (range(0x0300, 0x0370), range(0x1AB0, 0x1B00), range(0x1DC0, 0x1E00))
@@ -47,31 +52,34 @@ _LOOK_ALIKES = dict(
 )
 
 
-def letter(point: Points) -> Points:
-    """Give the symbol of a code point, or of an array of them, as part of a word."""
-    return _code(point, 14) << 2 | LETTER
+@functools.cache
+def letters() -> Uint16s:
+    """Give the symbol of every code point as part of a word."""
+    return _codes(_COMMON_LETTERS, 14) << np.uint16(2) | np.uint16(LETTER)
 
 
-def mark(point: Points) -> Points:
-    """Give the symbol of a code point, or of an array of them, as a token by itself."""
-    return _code(point, 15) << 1
+@functools.cache
+def marks() -> Uint16s:
+    """Give the symbol of every code point as a token by itself."""
+    return _codes(_COMMON_MARKS, 15) << np.uint16(1)
 
 
-def _code(point: Points, bits: int) -> Points:
-    cycle = (1 << bits) - _OWN_CODES
-    return point - (point >= _OWN_CODES) * ((point - _OWN_CODES) // cycle * cycle)
+def _codes(common: tuple[range, ...], bits: int) -> Uint16s:
+    points = np.concatenate([np.arange(block.start, block.stop) for block in common])
+    codes = np.resize(np.arange(len(points), 1 << bits, dtype=np.uint16), 0x110000)
+    codes[points] = np.arange(len(points))
+    return codes
 
 
 @functools.cache
 def folding_table() -> Uint16s:
     """Give the symbol of every code point."""
-    cycle = mark(np.arange(_OWN_CODES, 1 << 15)).astype(np.uint16)
-    table = np.resize(np.roll(cycle, _OWN_CODES), 0x110000)
-    table[_HANGUL] = letter(_HANGUL)
+    table = marks().copy()
+    table[_HANGUL] = letters()[_HANGUL]
     points = list(chain(*_ALPHABETS))
     table[points] = [_symbol(chr(point)) for point in points]
-    unspaced = np.array(list(chain(*_UNSPACED)))
-    table[unspaced] = mark(unspaced)
+    unspaced = list(chain(*_UNSPACED))
+    table[unspaced] = marks()[unspaced]
     table[list(chain(*_INVISIBLE))] = 0
     table[_TAGS] = 0
     return table
@@ -108,5 +116,5 @@ def _symbol(character: str) -> int:
     folded = base.casefold()[0]
     point = ord(_LOOK_ALIKES.get(folded, folded))
     if unicodedata.category(folded)[0] in "LMN":
-        return letter(point) | DIGIT * folded.isdigit()
-    return mark(point)
+        return int(letters()[point]) | DIGIT * folded.isdigit()
+    return int(marks()[point])

@@ -15,7 +15,7 @@ PER_DIGIT = 1 << 16
 
 _LAST = 0x40  # of its token, in `flags`
 _TOPS, _LASTS, _DIGITS = (np.uint64(bit * 0x0101010101010101) for bit in (0x80, _LAST, DIGIT))
-_LOW, _HIGH = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
+_ODD = np.uint64(0x9E3779B97F4A7C15)
 
 # Positions are unsigned in the busiest loops, which spares numba's test for a negative index.
 _ONE, _EIGHT = np.uint64(1), np.uint64(8)
@@ -36,16 +36,16 @@ class Desk(NamedTuple):
 
 
 def desk_for(longest: int) -> Desk:
-    """Make room for a text of so many bytes."""
+    """Make room for a text of so many bytes, rounded up to a block, and to look past that."""
     kinds = np.uint16, np.uint8, np.uint32, np.uint8, np.uint8, np.uint64, np.uint32
     return Desk._make(np.empty(longest + 2 * BLOCK, kind) for kind in kinds)
 
 
 @subkernel
 def fold(data: Bytes, start: int, end: int, table: Uint16s, desk: Desk) -> int:
-    """Write a text's symbols between two spaces, and count them all."""
+    """Write a text's symbols after two spaces and before one, and count them all."""
     symbols = desk.symbols
-    position, stop, count = np.uint64(start), np.uint64(end), _ONE
+    position, stop, count = np.uint64(start), np.uint64(end), _ONE + _ONE
     while position < stop and data[position] & 0xC0 == 0x80:  # inside a character
         position += _ONE
     while position < stop:
@@ -68,7 +68,7 @@ def fold(data: Bytes, start: int, end: int, table: Uint16s, desk: Desk) -> int:
                 position += _ONE
         symbols[count] = table[point]
         count += np.uint64(table[point] != 0)
-    symbols[0] = SPACE
+    symbols[0] = symbols[1] = SPACE  # so that any more in front are repeats
     length = _drop_repeats(desk, int(np.int64(count)))
     symbols[length] = SPACE
     return length + 1
@@ -94,8 +94,8 @@ def split(desk: Desk, length: int) -> int:
             roles = load_word(flags, position)
             lasts = roles & _LASTS
             within = (lasts + lasts) ^ (lasts + lasts - _ONE)
-            word = (word ^ word >> np.uint64(32) ^ load_word(low, position) & within) * _LOW
-            word += (load_word(high, position) & within) * _HIGH
+            word = _absorb(word, load_word(low, position) & within)
+            word = _absorb(word, load_word(high, position) & within)
             shape += count_ones(within) // _EIGHT
             shape += count_ones(roles & within & _DIGITS) * np.uint64(PER_DIGIT)
             position += _EIGHT
@@ -118,6 +118,12 @@ def _drop_repeats(desk: Desk, length: int) -> int:
         if start < end:
             copy_items(symbols, start, symbols, start - index - 1, end - start)
     return length - found
+
+
+@subkernel
+def _absorb(word: np.uint64, part: np.uint64) -> np.uint64:
+    """A product only carries upwards, so the last one's top is first spread downwards."""
+    return (word ^ word >> np.uint64(29) ^ part) * _ODD
 
 
 @subkernel

@@ -38,7 +38,7 @@ class Fetch(Batch):
 
     @abstractmethod
     def pick(self, rows: Iterable[int]) -> Iterator[tuple[int, int, Record]]:
-        """Give a few rows, in ascending order: each one's offset, timestamp and record."""
+        """Give the offset, timestamp and record of a few rows, which must be in ascending order."""
 
     def cut_at(self, offset: int) -> None:
         """Leave the records from this offset on to the next fetch."""

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from faust_sketch.algorithms.alphabet import DIGIT, LETTER, SPACE, letter, mark
+from faust_sketch.algorithms.alphabet import DIGIT, LETTER, SPACE, letters, marks
 from faust_sketch.algorithms.arrays import Uint16s
 from faust_sketch.algorithms.jit import subkernel
 from faust_sketch.algorithms.picking import PICKED, pick, whole_blocks
 from faust_sketch.algorithms.words import Desk
 
-_AT, _DOLLAR, _BANG, _BAR, _DOT = (mark(ord(character)) for character in "@$!|.")
-_A, _S, _I = (letter(ord(character)) for character in "asi")
+_AT, _DOLLAR, _BANG, _BAR, _DOT = marks()[list(b"@$!|.")].tolist()
+_A, _S, _I = letters()[list(b"asi")].tolist()
 _FEWEST_SPACED = 4
 
 
@@ -37,12 +37,12 @@ def _is_stand_in(symbols: Uint16s, before: int) -> bool:
 
 @subkernel
 def _is_spaced_out(symbols: Uint16s, before: int) -> bool:
-    letters, gaps = np.uint16(LETTER), symbols[before]
+    spaced, gaps = np.uint16(LETTER), symbols[before]
     for index in range(_FEWEST_SPACED):
-        letters &= symbols[before + 2 * index + 1]
+        spaced &= symbols[before + 2 * index + 1]
         gaps |= symbols[before + 2 * index + 2]
     numbers = (symbols[before + 1] & symbols[before + 3] & DIGIT) // DIGIT
-    return bool(letters & ~(gaps | numbers))
+    return bool(spaced & ~(gaps | numbers))
 
 
 @subkernel

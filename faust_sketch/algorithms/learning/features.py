@@ -159,11 +159,11 @@ def _add_text(
     hashes[count] = _hash(np.uint32(2 * np.log2(length)), field, _LENGTH)
     words = _keep_distinct(hashes[: count + 1], seen, stamp, values.view(np.uint32))
     values[:words] = 1.0
-    runs = hashes[words : words + (max(min(kept, OPENING) - 3, 0) if whole else 0)]
+    runs = hashes[words : words + (max(min(kept - 1, OPENING) - 3, 0) if whole else 0)]
     for index in range(len(runs)):
         run = np.uint32(0)
         for offset in range(4):
-            place = np.uint64(index + offset)
+            place = np.uint64(1 + index + offset)  # from the last of the leading spaces
             run = np.uint32(run * _ODD + (desk.high[place] << 8 | desk.low[place]))
         runs[index] = _hash(run, field, _RUN)
     end = words + _keep_distinct(runs, seen, stamp, values[words:].view(np.uint32))
@@ -178,7 +178,8 @@ def _add_tokens(desk: Desk, found: int, field: int, hashes: Uint32s) -> int:
     for token in range(found):
         word = desk.hashes[token] >> np.uint64(32)
         words[token] = _hash(np.uint32(word) + _is_number(desk.shapes[token]), field, _WORD)
-    pairs[0] = _hash(hashes[0], field, _PAIR)
+    if found:
+        pairs[0] = _hash(words[0], field, _PAIR)
     for token in range(found - 1):
         pairs[token + 1] = _hash(words[token + 1] + words[token] * _ODD, field, _PAIR)
     for token in range(found):
@@ -209,7 +210,8 @@ def _hash(key: np.uint32, field: int, kind: int) -> np.uint32:
 def _keep_distinct(hashes: Uint32s, seen: Uint32s, stamp: np.uint32, changes: Uint32s) -> int:
     """Drop each feature that is the last one seen in its cell. Few repeats get past that.
 
-    A feature's high bits are its cell, so the view's stamp is kept in their place.
+    A feature's high bits are its cell, so the view's stamp is kept in their place. `changes`
+    is scratch space.
     """
     for index in range(len(hashes)):
         cell = np.uint64(hashes[index]) >> np.uint64(32 - _SEEN_BITS)

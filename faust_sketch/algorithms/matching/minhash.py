@@ -8,7 +8,7 @@ import functools
 
 import numpy as np
 
-from faust_sketch.algorithms.alphabet import DIGIT, LETTER, SPACE, folding_table, letter, mark
+from faust_sketch.algorithms.alphabet import DIGIT, LETTER, SPACE, folding_table, letters, marks
 from faust_sketch.algorithms.arrays import (
     Bools,
     Bytes,
@@ -56,10 +56,10 @@ def _alphabet() -> Uint16s:
     points = np.arange(_CODE_POINTS)
     alphanumeric = np.strings.isalnum(points.astype(np.uint32).view("U1"))
     ideographs = points[alphanumeric & (roles[points] != 0) & (roles[points] & LETTER == 0)]
-    table[ideographs] = mark(ideographs)
-    letters = [*points[roles[points] & LETTER != 0].tolist(), ord("_")]
-    lowered = np.array([ord(chr(point).lower()[0]) for point in letters])
-    table[letters] = letter(lowered) | DIGIT  # as `fold` shortens no run of digits
+    table[ideographs] = marks()[ideographs]
+    wordy = [*points[roles[points] & LETTER != 0].tolist(), ord("_")]
+    lowered = [ord(chr(point).lower()[0]) for point in wordy]
+    table[wordy] = letters()[lowered] | DIGIT  # as `fold` shortens no run of digits
     return table
 
 
