@@ -19,7 +19,8 @@ LARGEST_VALUE = 2.0**50
 
 _SINGLE_LIMIT = 1e38
 _ROWS_AT_ONCE = 32  # so that every step finds the one before it in the processor's cache
-_DEPTH, _BREADTH = 8, 512  # of a block of frequencies
+_DEPTH, _BREADTH = 4, 1024  # of a block of frequencies
+_CACHE_LINE = 64
 
 
 class FeatureMap(ABC):
@@ -76,8 +77,9 @@ class FourierFeatures(FeatureMap):
         if len(self._frequencies) < padded.shape[1]:
             shape = 1 << (padded.shape[1] - 1).bit_length(), half
             draws = np.random.RandomState(self.seed).normal(0, np.sqrt(2 * self.gamma), shape)
-            self._frequencies = draws.astype(np.float32)
-        phases = np.zeros((len(padded), half), np.float32)
+            self._frequencies = _aligned_zeros(*shape)
+            self._frequencies[:] = draws
+        phases = _aligned_zeros(len(padded), half)
         _project(padded, self._frequencies, phases)
         np.cos(phases[:count], out=features[:, :half])
         np.sin(phases[:count], out=features[:, half:])
@@ -128,6 +130,13 @@ def lift(rows: Float32Rows, gamma: float, coef0: float) -> Float32Rows:
     lifted = np.empty((len(rows), 1 + rows.shape[1]), np.float32)
     lifted[:, 0], lifted[:, 1:] = coef0**0.5, rows * np.float32(gamma**0.5)
     return lifted
+
+
+def _aligned_zeros(rows: int, columns: int) -> Float32Rows:
+    """Start on a cache line, as numpy's own arrays need not. Vectors across two are slower."""
+    spare = np.zeros(rows * columns + _CACHE_LINE, np.float32)
+    start = -spare.ctypes.data % _CACHE_LINE // spare.itemsize
+    return spare[start : start + rows * columns].reshape(rows, columns)
 
 
 @kernel
