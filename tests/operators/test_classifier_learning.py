@@ -11,6 +11,7 @@ from faust_sketch.operators.classifier.refs import Origin
 from faust_sketch.operators.classifier.scoring import Predictor
 from faust_sketch.operators.classifier.unreported import Unreported
 from tests.mailroom import (
+    COMMON,
     DAY,
     Mailroom,
     batch_of,
@@ -64,6 +65,23 @@ def test_reports_of_missed_spam_alone_make_it_ready(user, share):
     assert flagged(room.score(GOOD)) < 0.02
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_rare_reports_of_missed_spam_do_not_condemn_good_mail(seed):
+    room, chance = Mailroom(bits=18), random.Random(seed)
+    for lot in range(300):
+        # Most words say nothing, so good mail resembles the few spams that were reported.
+        rows = [
+            row | {"text": " ".join([*chance.sample(COMMON[:100], 30), row["text"]])}
+            for row in mail(50, 1000 * seed + lot, ["good"] * 9 + ["spam"])
+        ]
+        pairs = list(zip(rows, room.score(rows), strict=True))
+        missed = [row for row, verdict in pairs if row["label"] and not verdict["label"]]
+        room.label([row for row in missed if chance.random() < 0.1])
+        room.wait(300_000)
+        assert flagged([verdict for row, verdict in pairs if not row["label"]]) < 0.1
+    assert flagged([verdict for row, verdict in pairs if row["label"]]) > 0.5
+
+
 @pytest.mark.parametrize("enabled", [True, False])
 def test_unreported_mail_is_presumed_good_only_after_its_delay(enabled):
     room = Mailroom(presume_good=enabled, presume_good_after="1h")
@@ -85,7 +103,7 @@ def test_mail_that_is_only_scored_over_http_is_presumed_good_too(where):
     assert room.post(SPAM[40])["ready"]
 
 
-@pytest.mark.parametrize(("score", "presumed"), [(0.005, 0), (0.5, 1), (0.75, 0)])
+@pytest.mark.parametrize(("score", "presumed"), [(0.03, 0), (0.5, 1), (0.6, 0)])
 def test_only_mail_that_teaches_and_is_likely_good_is_presumed_so(score, presumed):
     engine, unreported = Engine(settings()), Unreported(settings())
     predict = Predictor("spam", settings(), Origin.FILE).predict

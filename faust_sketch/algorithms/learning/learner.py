@@ -44,8 +44,8 @@ TAIL_HANDICAP = 2.0  # log odds by which a message's end must look worse than th
 
 _NEGLIGIBLE = 2e-3  # an error that is not worth a step
 _PRESUMED_SHARE = 0.4
-_PAYOUT = 0.8  # of a reported spam's error. At 1, unreported spam could cancel every report.
-_MOST_ALLOWANCE = 50.0
+_PRESUMED_PER_REPORT = 4.0  # with many more, unreported spam cancels the reports
+_MOST_ALLOWANCE = 250.0
 _CLEARANCE = 1.0  # log odds past the threshold to which a correction moves its message
 _FARTHEST_THRESHOLD = 15.0
 
@@ -133,8 +133,8 @@ def score_then_learn(
             outcomes[row, LEARNT] = 1
             version += 1
         examples[label] += 1
-        balance = _PAYOUT * (1 - chances[row, 0]) if label == SPAM else -probability(margin)
-        totals[ALLOWANCE] = min(max(totals[ALLOWANCE] + share * balance, -1.0), _MOST_ALLOWANCE)
+        earned = share * _PRESUMED_PER_REPORT if label == SPAM else -1.0
+        totals[ALLOWANCE] = min(max(totals[ALLOWANCE] + earned, -1.0), _MOST_ALLOWANCE)
         if label == GOOD and ready and false_positive_rate:
             _track(totals, examples[GOOD], flagged, false_positive_rate, share)
 

@@ -23,7 +23,6 @@ MOST_CLASSES = 256
 ANONYMOUS = 1  # the key of no user
 
 _SPAM_PER_GOOD = 10  # with fewer good labels than this, unreported mail stands in for them
-_ROWS_PER_ALLOWANCE = 20
 
 
 class State(NamedTuple):
@@ -79,11 +78,11 @@ def is_ready(examples: Int64s, ready_after: int) -> bool:
 
 @subkernel
 def shortfall(examples: Int64s, totals: Float64s) -> int:
-    """Say about how many unreported messages would be learnt now, or -1 if good labels suffice.
+    """Say how many unreported messages would be learnt now, or -1 if good labels suffice.
 
-    Errors on reported spam pay into an allowance, and errors on good mail draw on it. So spam that
-    nobody reports cannot outweigh the spam that someone does.
+    Each reported spam allows a fixed number. Going by errors instead feeds back on itself: a model
+    that scores good mail high would be allowed little of it, and never recover.
     """
     if examples[GOOD] * _SPAM_PER_GOOD > examples[SPAM]:
         return -1
-    return max(int(np.ceil(_ROWS_PER_ALLOWANCE * totals[ALLOWANCE])), 0)
+    return max(int(np.ceil(totals[ALLOWANCE])), 0)

@@ -80,7 +80,7 @@ class Engine:
 
     @property
     def shortfall(self) -> int:
-        """About how many unreported messages it would learn as good, or -1 if it needs none."""
+        """How many unreported messages it would learn as good, or -1 if it needs none."""
         return standing(self.state.examples, self.state.totals, self.rules.ready_after)[1]
 
     @property

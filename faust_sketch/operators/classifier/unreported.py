@@ -13,8 +13,8 @@ from faust_sketch.schemas.messages import Lesson, Messages
 from faust_sketch.schemas.times import parse_duration
 
 MOST_WAITING = 1000  # messages; an older one stops waiting when this many have come after it
-_DULL = 0.01  # a score below which a good message has little to teach
-_DOUBTFUL = 0.65  # a score above which unflagged mail is too often spam that nobody reported
+_DULL = 0.06  # a score below which a good message has little to teach
+_DOUBTFUL = 0.5  # above this it is too often unreported spam; an untrained model gives just this
 
 
 class _Held(NamedTuple):
@@ -38,7 +38,7 @@ class Unreported:
         self._position += len(scored.messages)
         if self._enabled and engine.shortfall >= 0:
             eligible = np.equal(scored.labels, UNLABELLED) & (verdicts.choices == GOOD)
-            eligible &= (verdicts.scores > _DULL) & (verdicts.scores < _DOUBTFUL)
+            eligible &= (verdicts.scores > _DULL) & (verdicts.scores <= _DOUBTFUL)
             if eligible.any():
                 due = now + self._delay
                 self._waiting.append(_Held(due, self._position, scored.messages, eligible))
