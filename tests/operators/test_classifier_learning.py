@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from faust_sketch.errors import SettingsError
-from faust_sketch.operators.base import Effects
+from faust_sketch.operators.base import Effects, Moment
 from faust_sketch.operators.classifier import Model
 from faust_sketch.operators.classifier.engine import Engine
 from faust_sketch.operators.classifier.refs import Origin
@@ -103,13 +103,39 @@ def test_mail_that_is_only_scored_over_http_is_presumed_good_too(where):
     assert room.post(SPAM[40])["ready"]
 
 
-@pytest.mark.parametrize(("score", "presumed"), [(0.03, 0), (0.5, 1), (0.6, 0)])
-def test_only_mail_that_teaches_and_is_likely_good_is_presumed_so(score, presumed):
+@pytest.mark.parametrize(("partitions", "presumed"), [(1, 0), (10, 100)])
+def test_the_mail_that_may_wait_is_shared_out_among_partitions(partitions, presumed):
+    room = Mailroom()
+    room.scorer.tick(Moment(room.now, caught_up=True, partitions=partitions), Effects())
+    room.label(SPAM[:50])
+    room.score(GOOD[:100])
+    room.score(GOOD[100:])
+    examples = {gauge.labels.get("kind"): gauge.value for gauge in room.learner.gauges()}
+    assert examples["presumed_good"] == presumed
+
+
+def test_a_few_presumed_messages_against_many_reports_do_not_make_it_ready():
+    room = Mailroom()
+    room.score(GOOD[:10])
+    room.label(SPAM[:100])
+    room.wait(DAY)
+    assert not any(each["ready"] or each["label"] for each in room.score(GOOD[10:]))
+    room.wait(DAY)
+    assert room.gauge("model_ready") == 1
+    assert flagged(room.score(mail(200, 3, ["good"]))) == 0
+
+
+@pytest.mark.parametrize(
+    ("score", "ready", "presumed"),
+    [(0.03, True, 0), (0.03, False, 1), (0.5, True, 1), (0.6, True, 0)],
+)
+def test_only_mail_that_teaches_and_is_likely_good_is_presumed_so(score, ready, presumed):
     engine, unreported = Engine(settings()), Unreported(settings())
     predict = Predictor("spam", settings(), Origin.FILE).predict
     predict(engine, batch_of(SPAM), Effects(), explained=False)
     lesson, verdicts = predict(engine, batch_of(mail(1, label=None)), Effects(), explained=False)
-    unreported.hold(engine, lesson, verdicts._replace(scores=np.array([score])), 0)
+    verdicts = verdicts._replace(scores=np.array([score]), ready=np.array([ready]))
+    unreported.hold(engine, lesson, verdicts, 0)
     assert len(unreported.release(engine, DAY)) == presumed
 
 

@@ -23,6 +23,7 @@ MOST_CLASSES = 256
 ANONYMOUS = 1  # the key of no user
 
 _SPAM_PER_GOOD = 10  # with fewer good labels than this, unreported mail stands in for them
+_AMPLY_PRESUMED = 200
 
 
 class State(NamedTuple):
@@ -70,7 +71,9 @@ def salt_of(users: Int64Rows, entry: int, user: int) -> int:
 @subkernel
 def is_ready(examples: Int64s, ready_after: int) -> bool:
     """Say whether two classes have been seen often enough."""
-    seen = int(examples[GOOD] + examples[PRESUMED_GOOD] >= ready_after)
+    # A few presumed messages against many reports would leave it flagging nearly everything.
+    enough = max(ready_after, min(examples[SPAM], _AMPLY_PRESUMED))
+    seen = int(examples[GOOD] >= ready_after or examples[PRESUMED_GOOD] >= enough)
     for label in range(SPAM, len(examples) - 1):
         seen += examples[label] >= ready_after
     return seen >= 2

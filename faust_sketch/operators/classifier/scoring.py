@@ -86,6 +86,7 @@ class Scorer(SourceProcessor):
         self._presume(lesson, verdicts, batch.now, effects)
 
     def tick(self, moment: Moment, effects: Effects) -> bool:
+        self._unreported.partitions = moment.partitions
         return self._release(moment.now, effects)
 
     def _presume(self, scored: Lesson, verdicts: Verdicts, now: int, effects: Effects) -> None:

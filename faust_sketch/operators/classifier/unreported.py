@@ -12,7 +12,7 @@ from faust_sketch.schemas.classifier import Classifier
 from faust_sketch.schemas.messages import Lesson, Messages
 from faust_sketch.schemas.times import parse_duration
 
-MOST_WAITING = 1000  # messages; an older one stops waiting when this many have come after it
+MOST_WAITING = 1000  # messages; one stops waiting when about this many have followed in its topic
 _DULL = 0.06  # a score below which a good message has little to teach
 _DOUBTFUL = 0.5  # above this it is too often unreported spam; an untrained model gives just this
 
@@ -32,13 +32,15 @@ class Unreported:
         self._delay = parse_duration(settings.presume_good_after)
         self._waiting: deque[_Held] = deque()
         self._position = 0
+        self.partitions = 1  # of the topic, each with a sample of its own
 
     def hold(self, engine: Engine, scored: Lesson, verdicts: Verdicts, now: int) -> None:
         """Note messages that were just scored."""
         self._position += len(scored.messages)
         if self._enabled and engine.shortfall >= 0:
             eligible = np.equal(scored.labels, UNLABELLED) & (verdicts.choices == GOOD)
-            eligible &= (verdicts.scores > _DULL) & (verdicts.scores <= _DOUBTFUL)
+            eligible &= (verdicts.scores > _DULL) | ~verdicts.ready
+            eligible &= verdicts.scores <= _DOUBTFUL
             if eligible.any():
                 due = now + self._delay
                 self._waiting.append(_Held(due, self._position, scored.messages, eligible))
@@ -47,9 +49,8 @@ class Unreported:
         """Give those that have waited, as far as the model wants them. It skips any reported."""
         lessons, waiting = [], self._waiting
         wanted = max(engine.shortfall, 0) if waiting else 0
-        while waiting and (
-            waiting[0].due <= now or waiting[0].position + MOST_WAITING <= self._position
-        ):
+        overtaken = self._position - MOST_WAITING / self.partitions
+        while waiting and (waiting[0].due <= now or waiting[0].position <= overtaken):
             held = waiting.popleft()
             if rows := np.flatnonzero(held.eligible)[:wanted].tolist():
                 wanted -= len(rows)
